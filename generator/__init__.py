@@ -1,0 +1,1 @@
+"""Given a post or a context, write replies."""

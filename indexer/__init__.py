@@ -1,0 +1,1 @@
+"""Text, corpus readers, the pair store, search, and saving folders safely."""

@@ -1,0 +1,1 @@
+"""Given a post and candidates, score them."""

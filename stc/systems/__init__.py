@@ -1,0 +1,1 @@
+"""The named systems, and the trained parts that they are made of."""

@@ -1,0 +1,65 @@
+"""What a row in the table of systems, and in the table of parts, holds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from time import monotonic
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from indexer.parts import Part
+    from indexer.protocols import Responder, Scorer
+    from stc.workspace import Workspace
+
+File = str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class TrainOptions:
+    """Everything that `stc train` takes. Each part reads what applies to it."""
+
+    topics: Sequence[File] = ()
+    labels: Sequence[File] = ()
+    label_workspaces: Sequence[File] = ()  # other workspaces that hold labelled comments
+    validation: File | None = None
+    keep_leaked: bool = False
+    preset: Literal["small", "paper"] = "paper"
+    minutes: float | None = None
+    device: str | None = None
+    seed: int = 0
+    model: str | None = None  # a pretrained model's name or folder
+    encoding: str = "utf-8"
+    settings: Mapping[str, Any] = field(default_factory=dict)  # `--set name=value`, over the preset
+    started: float = field(default_factory=monotonic)
+
+    @property
+    def deadline(self) -> float | None:
+        """When, on the monotonic clock, this part's share of `--minutes` runs out."""
+        return None if self.minutes is None else self.started + 60 * self.minutes
+
+
+@dataclass(frozen=True)
+class PartKind:
+    """A trained part. `train` fills the folder and returns JSON facts for the manifest."""
+
+    name: str
+    train: Callable[[Workspace, TrainOptions, Path], dict[str, Any]]
+    load: Callable[[Workspace, Part], Any]
+    needs: tuple[str, ...] = ()  # trained first; retraining one makes this part stale
+    uses: tuple[str, ...] = ()  # the same, but only if it is there already
+    settings: tuple[str, ...] = ()  # the names that it accepts from `--set`
+    time_share: float = 1.0  # its weight when `--minutes` is divided between parts
+
+
+@dataclass(frozen=True)
+class System:
+    """`stc train` retrains the last of `parts`, and any other that is missing or stale."""
+
+    name: str
+    description: str  # one English sentence; also the run file's SYSDESC
+    responder: Callable[[Workspace], Responder]
+    scorer: Callable[[Workspace], Scorer]
+    parts: tuple[str, ...] = ()
