@@ -1,0 +1,23 @@
+"""Corpora, topics and selection files, in the forms that users bring. docs/formats.md lists them."""
+
+from indexer.readers.corpora import read_corpus, read_dialogues, read_parallel, read_referenced_dialogues
+from indexer.readers.options import FORMATS, ReadOptions
+from indexer.readers.records import Dialogue
+from indexer.readers.selection import Selection, read_selection
+from indexer.readers.sources import Source, find_corpora
+from indexer.readers.topics import read_topics
+
+__all__ = [
+    "FORMATS",
+    "Dialogue",
+    "ReadOptions",
+    "Selection",
+    "Source",
+    "find_corpora",
+    "read_corpus",
+    "read_dialogues",
+    "read_parallel",
+    "read_referenced_dialogues",
+    "read_selection",
+    "read_topics",
+]
