@@ -39,7 +39,7 @@ class TextFile:
             start, rest = start.replace("\r", "\n"), (chunk.replace("\r", "\n") for chunk in rest)
         self._chunks = chain([start], rest)
         self.head = [line.rstrip("\r") for line in start.split("\n", HEAD_LINES)[:HEAD_LINES]]
-        if "\0" in self.head[0] or start.startswith("\0", len(self.head[0]) + 1):
+        if "\0" in start and start.count("\0") > start.count("\n"):  # UTF-16 can pass for UTF-8
             raise self.error(1, f"not {encoding} text; name its encoding, such as --encoding utf-16-le")
 
     def error(self, line: int, message: str) -> StcError:
@@ -82,7 +82,7 @@ def read_lines(path: str | Path, encoding: str = "utf-8") -> Iterator[tuple[int,
 def _tidy(block: str) -> str:
     if "\r" in block:
         block = block.replace("\r\n", "\n").removesuffix("\r")
-    return block.replace("\ufeff", "")  # files joined by `cat` keep their byte-order marks
+    return block.replace("\ufeff", "").replace("\0", "")  # left by `cat` and by fixed-width exports
 
 
 def _decode(path: Path, encoding: str) -> Iterator[str]:

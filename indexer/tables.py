@@ -16,9 +16,11 @@ Row = tuple[int, list[str]]  # a line number and its cells
 
 DELIMITERS = "\t,;"
 MAX_TITLE_LINES = 30
+MAX_QUOTED_ROW = 131_072  # characters; the csv module's limit for a cell
 BATCH_ROWS = 4096
 
-_TAB_CELL = re.compile(r'"((?:[^"\t]|"")*+)"(?=\t|\n|\Z)|[^\t\n]*')
+# A quoted cell may hold tabs or line breaks, but not both: two stray quotes must not swallow the rows between them.
+_TAB_CELL = re.compile(r'"((?:[^"\t]|"")*+|(?:[^"\n]|"")*+)"(?=\t|\n|\Z)|[^\t\n]*')
 
 
 @dataclass(frozen=True)
@@ -133,22 +135,23 @@ def split_rows(file: TextFile, delimiter: str, skip: int = 0) -> Iterator[Row]:
 
 def tab_blocks(file: TextFile, skip: int = 0) -> Iterator[tuple[int, str]]:
     """The file's blocks, cut again so that no quoted cell of several lines is parted."""
-    held = ""
+    held: tuple[int, str] | None = None
     for number, block in file.blocks(skip):
         if held:
-            number, block, held = number - held.count("\n") - 1, f"{held}\n{block}", ""
+            number, block, held = held[0], f"{held[1]}\n{block}", None
         last_tab = block.rfind("\t")
-        if '"' in block[last_tab + 1 :] and (cut := _row_start(block, last_tab)) > 0:
-            block, held = block[: cut - 1], block[cut:]
+        if '"' in block[last_tab + 1 :] and len(block) - (cut := _row_start(block, last_tab)) < MAX_QUOTED_ROW:
+            held = number + block.count("\n", 0, cut), block[cut:]
+            block = block[: max(cut - 1, 0)]
         yield number, block
     if held:
-        yield number + block.count("\n") + 1, held
+        yield held
 
 
 def _row_start(block: str, place: int) -> int:
     """The start of a line at or before `place` that no quoted cell reaches into."""
     start = block.rfind("\n", 0, max(place, 0)) + 1
-    while start and block[start : block.find("\t", start)].endswith('"'):
+    while start and block.count('"', start, block.find("\t", start)) % 2:
         start = block.rfind("\n", 0, max(block.rfind("\t", 0, start), 0)) + 1
     return start
 
@@ -180,7 +183,7 @@ def _split_quoted_tabs(number: int, block: str) -> Iterator[Row]:
     while place <= len(block):
         end = block.find("\n", place) % (len(block) + 1)
         line = block[place:end]
-        if '"' not in line:
+        if '"' not in line or (line[0] == line[-1] == '"' and line.count('"') == 2):
             yield number, list(map(str.strip, line.split("\t")))
         else:
             cells, end = [], place - 1
@@ -196,6 +199,6 @@ def _split_quoted_tabs(number: int, block: str) -> Iterator[Row]:
 
 def _unquote(cell: re.Match[str], always: bool) -> str:
     inner = cell[1]
-    if inner is not None and (always or not inner or re.search('[",\n]', inner)):
+    if inner is not None and (always or not inner or re.search('[",\t\n]', inner)):
         return inner.replace('""', '"')
     return cell[0]

@@ -13,7 +13,7 @@ from indexer.tables import DELIMITERS, Table, plain_name, split_grid, split_line
 END_OF_TURN = "__eou__"
 ID = re.compile(r"(?=\D*\d)[A-Za-z0-9][A-Za-z0-9_.:-]*")
 _COLUMN_NAME = re.compile(r"[A-Za-z_][A-Za-z_ -]*\d?")
-_ENOUGH_ROWS = 5  # fewer rows that start with numbers may be posts such as 233
+_ENOUGH_ROWS = 5  # fewer may look alike by chance, as posts such as 233 do
 
 
 def read_with_header(table: Table) -> Iterator[Records]:
@@ -84,9 +84,10 @@ def _delimiter(file: TextFile, lines: list[str]) -> str:
         return "\t"
     delimiter = likeliest_delimiter(lines, ";,")
     rows = [split_line(line, delimiter) for line in lines]
-    if ".csv" in (suffix.lower() for suffix in file.path.suffixes):
-        if all(len(row) == 2 for row in rows):
-            return delimiter
+    named_csv = ".csv" in (suffix.lower() for suffix in file.path.suffixes)
+    if (named_csv or len(rows) >= _ENOUGH_ROWS) and all(len(row) == 2 for row in rows):
+        return delimiter
+    if named_csv:
         raise StcError(
             f"{file.path}: no header names a post and a comment column; add one, {NAME_COLUMNS}, "
             "or give --format csv if every cell is a turn"

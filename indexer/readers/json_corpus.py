@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from indexer.errors import StcError
 from indexer.files import TextFile
 from indexer.readers import options as names
 from indexer.readers.json_values import read_values
@@ -59,9 +60,18 @@ def read_json(file: TextFile, options: ReadOptions) -> Iterator[Records]:
         except NotARecordError as error:
             raise file.error(number, str(error)) from None
         if len(reader.records.posts) >= BATCH_PAIRS:
-            yield reader.finish()
-        yield from reader.take()
+            if reader.first_half_pair and not reader.has_pairs:
+                break
+            reader.finished.append(reader.finish())
+        if reader.finished:
+            yield from reader.take()
+    if reader.first_half_pair and not reader.has_pairs:
+        raise StcError(f"{file.path}: {_no_pair(reader.first_half_pair)}")
     yield reader.finish()
+
+
+def _no_pair(record: dict[str, Any]) -> str:
+    return f"no post and comment among the keys {list(record)[:8]}; {NAME_COLUMNS}"
 
 
 class _Reader:
@@ -79,7 +89,8 @@ class _Reader:
         )
         self.records = Records()
         self.finished: list[Records] = []
-        self.seen: set[str] = set()
+        self.has_pairs = False
+        self.first_half_pair: dict[str, Any] = {}
 
     def finish(self) -> Records:
         records, self.records = self.records, Records()
@@ -110,8 +121,11 @@ class _Reader:
     def _add_object(self, record: dict[str, Any]) -> None:
         keys = self.record_keys.of(record)
         if "post" in keys and "comment" in keys:
-            self.seen = {"post", "comment"}
-            context = record[keys["post"]]
+            self.has_pairs = True
+            context, reply = record[keys["post"]], record[keys["comment"]]
+            if len(record) == 2 and type(context) is type(reply) is str:  # the commonest form, by the shortest way
+                self._use_ids(False, False).add([as_text(context), as_text(reply)])
+                return
             if keys["post"] == "input" and record.get("instruction"):
                 context = f"{as_text(record['instruction'])} {as_text(context)}"
             if "history" in keys and isinstance(history := record[keys["history"]], list):
@@ -119,18 +133,19 @@ class _Reader:
                 context = earlier + (context if isinstance(context, list) else [context])
             post_id = as_text(record[keys["post_id"]]) if "post_id" in keys else ""
             comment_id = as_text(record[keys["comment_id"]]) if "comment_id" in keys else ""
-            self._add_replies(context, record[keys["comment"]], post_id, comment_id)
+            self._add_replies(context, reply, post_id, comment_id)
         elif "turns" in keys and isinstance(record[keys["turns"]], list):
             self.add(record[keys["turns"]])
         elif wrapped := [value for value in record.values() if _holds_records(value)]:
             for value in wrapped:
                 for item in value if isinstance(value, list) else [value]:
                     self.add(item)
-        elif not record or self.seen & keys.keys():  # writers leave out a key whose value is empty
+        elif not record or "post" in keys or "comment" in keys:  # writers leave out a key whose value is empty
+            self.first_half_pair = self.first_half_pair or record
             self._use_ids(False, False)
             self.records.add([])
         else:
-            raise NotARecordError(f"no post and comment among the keys {list(record)[:8]}; {NAME_COLUMNS}")
+            raise NotARecordError(_no_pair(record))
 
     def _add_replies(self, context: Any, replies: Any, post_id: str = "", comment_id: str = "") -> None:
         turns = [self._text(turn) for turn in context] if isinstance(context, list) else [self._text(context)]
@@ -151,11 +166,14 @@ class _Reader:
 
     def _add_dialogue(self, items: list[Any]) -> None:
         records = self._use_ids(False, False)
-        if any(isinstance(item, dict) for item in items):
-            items = [item for item in items if self._text(item) and self._field(item, "role") != "system"]
-            others = [self._others(item) for item in items]
-            if any(others):
-                records.others[len(records.posts)] = others
+        self.has_pairs = True
+        if dict not in map(type, items):
+            records.add(list(map(as_text, items)))
+            return
+        items = [item for item in items if self._text(item) and self._field(item, "role") != "system"]
+        others = [self._others(item) for item in items]
+        if any(others):
+            records.others[len(records.posts)] = others
         records.add([self._text(item) for item in items])
 
     def _use_ids(self, post: bool, comment: bool) -> Records:

@@ -23,7 +23,7 @@ def looks_like_json(file: TextFile) -> bool:
     """By its content, where `[哈哈]` or `{图片}` may open a plain comment, or else by its name."""
     named = {".json", ".jsonl", ".ndjson"} & {suffix.lower() for suffix in file.path.suffixes[-2:]}
     start = "\n".join(file.head[:20]).lstrip()
-    return bool(_STARTS_AS_JSON.match(start) or (named and start.startswith(("[", "{"))))
+    return bool(_STARTS_AS_JSON.match(start) or (named and "\t" not in start.partition("\n")[0]))
 
 
 def read_values(file: TextFile) -> Iterator[tuple[int, Any]]:

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 
 from indexer.errors import StcError
 from indexer.files import TextFile
-from indexer.readers.id_texts import has_ids, id_text_columns
+from indexer.readers.id_texts import IdTexts
 from indexer.readers.records import BATCH_PAIRS, Records
 
 
 class _Half:
     def __init__(self, file: TextFile) -> None:
         self.path = file.path
-        self.has_ids = file.path.name.startswith("repos-id-") or has_ids(file)
-        self._blocks = id_text_columns(file) if self.has_ids else _text_columns(file)
+        id_texts = IdTexts(file)
+        self.has_ids = id_texts.has_ids or file.path.name.startswith("repos-id-")
+        self._blocks = id_texts.columns() if self.has_ids else _text_columns(file)
         self.ids: list[str] = []
         self.texts: list[str] = []
         self.taken = 0

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterable, Sequence
 
 _HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
-_LATIN = "0-9A-Za-z\u00c0-\u024f\u0370-\u052f\uac00-\ud7a3"  # and other scripts that part their words with spaces
+_LATIN = "0-9A-Za-z\u00c0-\u052f\uac00-\ud7a3"  # and other scripts that part their words with spaces
 _HAN_RUN = re.compile(f"[{_HAN}]+")
-_GAP = re.compile(f"[{_HAN}] +\\S|\\S +[{_HAN}]")
+_GAP = re.compile(f"[{_HAN}][ \xa0]+\\S|\\S[ \xa0]+[{_HAN}]")
 
 _KEPT, _NEXT_TEXT = "\ud800", "\ud801"  # no decoded text holds a lone surrogate
 _WORD_GAP = re.compile(f" (?= ?[{_LATIN}])(?:(?<=[{_LATIN}] )|(?<=[{_LATIN}][,.!?;:] ))")
 _AUTHORS_GAP = re.compile("    *")  # a segmenter sets the author's own space between two of its own
-_MENTION_GAP = re.compile(r"(@ ?[\w-]++) (?![\w -]{0,30}[:：])")  # nothing else says where the name ends
+_MENTION_GAP = re.compile(r"(@ ?[\w-]++) (?=\w)(?![\w -]{0,30}[:：])")  # nothing else says where the name ends
 _SPELT_OUT = re.compile(f"(?<![{_LATIN}])[{_LATIN}](?:{_KEPT}[{_LATIN}](?![{_LATIN}]))+")
 
 SAMPLE = 2000
@@ -40,7 +40,7 @@ def word_length(texts: Iterable[str]) -> float | None:
 
 def unsegment(text: str, by_character: bool = False) -> str:
     """Drop a segmenter's spaces. `New York` keeps its own; `i P a d` is joined if the text was cut by character."""
-    text = _AUTHORS_GAP.sub(_KEPT, text)
+    text = _AUTHORS_GAP.sub(_KEPT, text.replace("\xa0", " "))
     if "@" in text:
         text = _MENTION_GAP.sub(f"\\1{_KEPT}", text)
     text = _WORD_GAP.sub(_KEPT, text)

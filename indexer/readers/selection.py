@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, groupby
+from itertools import chain, dropwhile, groupby
 from pathlib import Path
 
 from indexer.errors import StcError
@@ -15,7 +15,7 @@ from indexer.readers.segmented import Spacing
 from indexer.tables import find_table, split_rows
 
 GROUP = 10  # Douban's candidates a context
-_LABEL = re.compile(r"L?(\d{1,3})(?:[.,]0+)?", re.ASCII)
+_LABEL = re.compile(r"[L+]?(\d{1,3})(?:[.,]0+)?(?:[Ee]\+?0+)?")
 _COLUMNS = {"label": ("label", "标签"), "context": names.POST, "candidate": ("candidate", "候选", *names.COMMENT)}
 _JSON_KEYS = {
     "context": names.POST,
@@ -60,8 +60,10 @@ def _delimited_lines(file: TextFile) -> Iterator[_Line]:
         rows = ((number, [row[column] for column in _COLUMNS]) for number, row in table.rows())
     else:
         header = find_table(file, {"label": _COLUMNS["label"]})
-        marks = (found[1] for line in file.head if (found := re.match(r'"?\d"?([\t,;])', line)))
-        rows = split_rows(file, next(marks, "\t"), header.header_line if header else 0)
+        marks = (found[1] for line in file.head if (found := re.match(r'"?\d"? *([\t,;])', line)))
+        delimiter = "\t" if all("\t" in line for line in file.head[-3:] if line) else next(marks, "\t")
+        rows = split_rows(file, delimiter, header.header_line if header else 0)
+        rows = dropwhile(lambda row: not any(row[1][1:]), rows)  # titles
     for number, cells in rows:
         while len(cells) > 3 and not cells[-1]:  # a spreadsheet pads short rows
             cells.pop()

@@ -6,7 +6,7 @@ from pathlib import Path
 from indexer.errors import StcError
 from indexer.files import TextFile
 from indexer.readers import options as names
-from indexer.readers.id_texts import id_text_rows
+from indexer.readers.id_texts import IdTexts
 from indexer.readers.json_corpus import Keys, NotARecordError, as_text
 from indexer.readers.json_values import looks_like_json, read_values
 from indexer.readers.segmented import Spacing
@@ -16,7 +16,7 @@ def read_topics(path: str | Path, encoding: str = "utf-8") -> dict[str, str]:
     """Each topic's post by its id, in the file's order."""
     file = TextFile(path, encoding)
     topics: dict[str, str] = {}
-    for number, topic, text in _json_rows(file) if looks_like_json(file) else id_text_rows(file):
+    for number, topic, text in _json_rows(file) if looks_like_json(file) else IdTexts(file).rows():
         if len(topic.split()) != 1:
             raise file.error(number, f"a run file cannot hold the id {topic[:30]!r}; use an id without spaces")
         if topics.setdefault(topic, text) != text:
