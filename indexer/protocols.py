@@ -26,6 +26,9 @@ class Queries:
     terms: Ragged
     weights: np.ndarray  # float32, aligned with terms.values
 
+    def take(self, rows: np.ndarray) -> "Queries":
+        return Queries(self.terms.take(rows), Ragged(self.weights, self.terms.offsets).take(rows).values)
+
 
 @dataclass(frozen=True, eq=False)
 class Hits:

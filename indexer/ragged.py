@@ -59,3 +59,15 @@ class Ragged:
     def where(self, keep: np.ndarray) -> "Ragged":
         """The same rows, with only the values that the mask keeps."""
         return Ragged(self.values[keep], offsets_of(keep)[self.offsets])
+
+    def span(self, start: int, stop: int) -> "Ragged":
+        """Consecutive rows, without a copy of their values."""
+        offsets = self.offsets[start : stop + 1]
+        return Ragged(self.values[offsets[0] : offsets[-1]], offsets - offsets[0])
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Ragged"]) -> "Ragged":
+        if len(parts) == 1:
+            return parts[0]
+        lengths = np.concatenate([part.lengths for part in parts])
+        return cls(np.concatenate([part.values for part in parts]), offsets_of(lengths))

@@ -1,1 +1,44 @@
 """Short text conversation: retrieve or generate replies, write NTCIR runs and score them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from indexer.errors import StcError
+
+if TYPE_CHECKING:
+    from indexer.protocols import Reply
+    from stc.evaluation import Qrels, Run, compare, evaluate
+    from stc.indexing import index
+    from stc.systems.rows import File
+    from stc.workspace import Workspace
+
+__all__ = ["Qrels", "Reply", "Run", "StcError", "Workspace", "compare", "evaluate", "index", "open"]
+
+# Imported on first use, so that `import stc` is instant.
+_HOMES = {
+    "Reply": "indexer.protocols",
+    "Workspace": "stc.workspace",
+    "index": "stc.indexing",
+    **dict.fromkeys(["Qrels", "Run", "compare", "evaluate"], "stc.evaluation"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'stc' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+def open(workspace: "File | None" = None, **server: Any) -> "Workspace":
+    """Open a workspace. One on a server takes `user`, `password`, `api_key` and `ca_file`, or the environment's."""
+    from stc.workspace import Workspace
+
+    if not server:
+        return Workspace(workspace)
+    from indexer.server import ServerOptions
+
+    return Workspace(workspace, ServerOptions(**server))

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+from indexer.errors import StcError
 
 if TYPE_CHECKING:
     from indexer.parts import Part
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from stc.workspace import Workspace
 
 File = str | PathLike[str]
+Settings = TypeVar("Settings")
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,17 @@ class TrainOptions:
     def deadline(self) -> float | None:
         """When, on the monotonic clock, this part's share of `--minutes` runs out."""
         return None if self.minutes is None else self.started + 60 * self.minutes
+
+
+def with_settings(defaults: Settings, options: TrainOptions) -> Settings:
+    """A frozen dataclass of settings, with those `--set` values that name its fields."""
+    changes = {name: value for name, value in options.settings.items() if hasattr(defaults, name)}
+    for name, value in changes.items():
+        default = getattr(defaults, name)
+        kinds = (int, float) if default is None or isinstance(default, float) else (type(default),)
+        if type(value) not in kinds or (isinstance(value, int | float) and not 0 <= value < float("inf")):
+            raise StcError(f"--set {name}={value}: give a value like its default, {default}, and not below 0.")
+    return replace(defaults, **changes)  # type: ignore[type-var]
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,135 @@
+"""Building the corpus part: pairs, then terms, then postings, on local disk or on a server."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from indexer.corpus import POSTINGS, STORE, Corpus
+from indexer.errors import StcError
+from indexer.merging import StoreWriter
+from indexer.pairs import PairBatch
+from indexer.parts import (
+    DamagedPartError,
+    MissingPartError,
+    Part,
+    building,
+    fingerprint,
+    map_array,
+    open_part,
+    save_arrays,
+)
+from indexer.progress import progress
+from indexer.protocols import FIELDS, Field
+from indexer.ragged import Ragged
+from indexer.search.postings import Documents, invert
+from indexer.segmenting import segment_all
+from indexer.store import SIDES, map_ragged, save_ragged
+from indexer.strings import Strings
+from indexer.text import Pipeline
+from indexer.text.pipeline import detect_language
+from indexer.threads import map_threads
+from indexer.vocabulary import VocabularyWriter
+
+if TYPE_CHECKING:
+    from indexer.server import ServerOptions
+
+LANGUAGE_SAMPLE = 2000
+
+
+def build_corpus(
+    home: Path,
+    own: Iterable[PairBatch],
+    extra: Iterable[PairBatch],
+    pipeline_for: Callable[[str], Pipeline],
+    sources: Sequence[str] = (),
+    server: ServerOptions | None = None,
+) -> None:
+    """Replies come from `own`; `extra` only helps training and expansion. `pipeline_for` gets the language found."""
+    with building(home) as build:
+        folder = build.folder
+        (folder / STORE).mkdir()
+        (folder / POSTINGS).mkdir()
+        facts = _write_pairs(folder, own, extra)
+        pipeline = pipeline_for(_language(folder / STORE))
+        facts |= {"pipeline": pipeline.settings(), "words": _write_terms(folder, pipeline)}
+        # The same on both back ends, and for the same input again: trained parts then stay fresh.
+        digest = fingerprint(build.files(), [facts["pipeline"], facts["searchable"]])
+        facts |= {"fields": _write_postings(folder, facts["searchable"], facts["words"]), "sources": list(sources)}
+        if server is None:
+            build.commit(facts, {}, digest)
+            return
+
+        from indexer.server import retire, upload
+
+        previous = None
+        with suppress(MissingPartError, DamagedPartError):
+            previous = open_part(home, "").facts.get("server")
+        location = upload(Corpus(Part(folder, digest, {}, facts)), server, previous)
+        shutil.rmtree(folder / STORE)
+        shutil.rmtree(folder / POSTINGS)
+        build.commit(facts | {"server": location}, {}, digest)
+        retire(location, server)
+
+
+def _write_pairs(folder: Path, own: Iterable[PairBatch], extra: Iterable[PairBatch]) -> dict[str, Any]:
+    writer = StoreWriter(folder / STORE, folder)
+    counts = []
+    with progress("Reading pairs") as advance:
+        for batches in (own, extra):
+            for batch in batches:
+                writer.add(batch)
+                advance(len(batch.posts))
+            counts.append(writer.counts())
+            if not counts[0]["pair"]:
+                empty = writer.dropped()["empty_pairs"]
+                raise StcError(f"Nothing to index: no pair has both a post and a comment ({empty:,} lack one).")
+    writer.finish()
+    own_counts, all_counts = counts
+    searchable = {"post": all_counts["post"], "comment": own_counts["comment"], "pair": own_counts["pair"]}
+    return {"counts": all_counts, "searchable": searchable, "dropped": writer.dropped()}
+
+
+def _language(store: Path) -> str:
+    sides = (Strings.open(store, f"{side}.texts") for side in SIDES)
+    samples = (texts.take(np.linspace(0, len(texts) - 1, LANGUAGE_SAMPLE)) for texts in sides)
+    return detect_language(list(chain.from_iterable(samples)))
+
+
+def _write_terms(folder: Path, pipeline: Pipeline) -> int:
+    vocabulary = VocabularyWriter(folder)
+    for side in SIDES:
+        texts, chunks = Strings.open(folder / STORE, f"{side}.texts"), []
+        with progress(f"Segmenting {side}s", len(texts)) as advance:
+            for words in segment_all(pipeline, texts):
+                chunks.append(vocabulary.add(words))
+                advance(len(chunks[-1]))
+        save_ragged(folder / STORE, f"{side}.terms", Ragged.concatenate(chunks))
+    return len(vocabulary.finish())
+
+
+def _write_postings(folder: Path, searchable: dict[str, int], vocabulary_size: int) -> dict[str, Any]:
+    posts, comments = (map_ragged(folder / STORE, f"{side}.terms") for side in SIDES)
+    texts = Ragged.concatenate([posts, comments])  # a comment's place here is its row + len(posts)
+
+    def write(field: Field) -> dict[str, Any]:
+        if field == "pair":
+            pieces = map_array(folder / STORE, "pairs")[: searchable[field]] + np.array([0, len(posts)], np.int32)
+        else:
+            pieces = np.arange(searchable[field], dtype=np.int32)[:, None] + (len(posts) if field == "comment" else 0)
+        documents = Documents(texts.values, texts.offsets[pieces], texts.offsets[pieces + 1])
+        postings, statistics = invert(documents, vocabulary_size)
+        postings.save(folder / POSTINGS, field)
+        save_arrays(folder, {f"{field}.df": statistics.df})
+        advance(1)
+        return {"documents": statistics.documents, "average_length": statistics.average_length}
+
+    largest_first = FIELDS[::-1]
+    with progress("Indexing", len(FIELDS)) as advance:
+        return dict(zip(largest_first, map_threads(write, largest_first), strict=True))

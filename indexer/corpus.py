@@ -1,0 +1,130 @@
+"""An indexed corpus: its text pipeline, vocabulary, store and index, on either back end."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from indexer.parts import Part
+from indexer.protocols import FIELDS, MAX_QUERY_TERMS, Context, Field, Hits, Index, Queries, Store
+from indexer.ragged import Ragged, offsets_of
+from indexer.search.embedded import QUERIES_A_TASK, EmbeddedIndex
+from indexer.search.postings import idf
+from indexer.segmenting import Words
+from indexer.store import LocalStore
+from indexer.strings import Strings
+from indexer.text import Pipeline
+from indexer.threads import map_threads
+from indexer.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from indexer.server import ServerOptions
+
+STORE, POSTINGS = "store", "postings"  # the subfolders that a server makes needless
+EARLIER_TURN_WEIGHT = 0.5  # of the turn after it
+CONTEXT_TURNS = 10
+ROWS_A_BATCH = 10_000
+
+
+class Corpus:
+    def __init__(self, part: Part, server: ServerOptions | None = None) -> None:
+        self.facts, self.fingerprint = part.facts, part.fingerprint
+        self.counts: dict[str, int] = part.facts["counts"]
+        self.searchable: dict[str, int] = part.facts["searchable"]
+        self.pipeline = Pipeline.from_settings(part.facts["pipeline"])
+        # Everything is mapped now, so that a rebuild cannot take a file from under us.
+        self.vocabulary = Vocabulary(part.folder)
+        self._df = {field: part.array(f"{field}.df") for field in FIELDS}
+        self._idf: dict[Field, np.ndarray] = {}
+        self._turns, self._dialogue_offsets = Strings.open(part.folder, "turns"), part.array("dialogues")
+        self._server = server
+        if not self.facts.get("server"):
+            self._back_end = LocalStore(part.folder / STORE), EmbeddedIndex(part.folder / POSTINGS, self.idf)
+
+    @cached_property
+    def _back_end(self) -> tuple[Store, Index]:
+        from indexer.server import connect
+
+        server = connect(self.facts["server"], self._server)
+        return server, server
+
+    @property
+    def store(self) -> Store:
+        return self._back_end[0]
+
+    @property
+    def index(self) -> Index:
+        return self._back_end[1]
+
+    def df(self, field: Field) -> np.ndarray:
+        return self._df[field]
+
+    def idf(self, field: Field, terms: np.ndarray | None = None) -> np.ndarray:
+        """Of the given terms, or of the whole vocabulary."""
+        documents = self.facts["fields"][field]["documents"]
+        if terms is not None:
+            return idf(self._df[field][terms], documents)
+        if field not in self._idf:
+            self._idf[field] = idf(self._df[field], documents)
+        return self._idf[field]
+
+    def average_length(self, field: Field) -> float:
+        return self.facts["fields"][field]["average_length"]
+
+    def terms(self, texts: Sequence[str]) -> Ragged:
+        """Each text's term ids in order, without the words that the corpus lacks."""
+        return self.vocabulary.terms(Words.of(self.pipeline.words(texts)))
+
+    def context_terms(self, contexts: Sequence[Context]) -> tuple[Ragged, np.ndarray]:
+        """Each context's term ids, and their weights: 1 in the last turn, and less the earlier the turn."""
+        recent = [context[-CONTEXT_TURNS:] for context in contexts]
+        turns = self.terms([turn for context in recent for turn in context])
+        ages = np.array([age for context in recent for age in range(len(context) - 1, -1, -1)])
+        weights = np.repeat(EARLIER_TURN_WEIGHT**ages, turns.lengths).astype(np.float32)
+        return Ragged(turns.values, turns.offsets[offsets_of([len(context) for context in recent])]), weights
+
+    def queries(self, terms: Ragged, weights: np.ndarray | None = None, limit: int = MAX_QUERY_TERMS) -> Queries:
+        """Sum the weights of repeated terms. A query keeps the `limit` terms with the most weight x IDF."""
+        keys, places = np.unique(terms.owners << 32 | terms.values, return_inverse=True)
+        summed = np.bincount(places, weights, len(keys)).astype(np.float32)
+        owners = keys >> 32
+        distinct = Ragged(keys.astype(np.int32), offsets_of(np.bincount(owners, minlength=len(terms))))
+        keep = summed > 0
+        if distinct.lengths.max(initial=0) > limit:
+            order = np.lexsort((-summed * self.idf("pair", distinct.values), owners))
+            keep[order[np.arange(len(order)) - distinct.offsets[owners] >= limit]] = False
+        return Queries(distinct.where(keep), summed[keep])
+
+    def context_queries(self, contexts: Sequence[Context]) -> Queries:
+        return self.queries(*self.context_terms(contexts))
+
+    def search(self, texts: Sequence[str], field: Field, k: int) -> Hits:
+        """BM25. One thread segments its texts, which needs the GIL, while the others search."""
+
+        def search_from(start: int) -> Hits:
+            return self.index.search(self.queries(self.terms(texts[start : start + QUERIES_A_TASK])), field, k)
+
+        hits = map_threads(search_from, range(0, max(len(texts), 1), QUERIES_A_TASK))
+        return Hits(Ragged.concatenate([h.rows for h in hits]), Ragged.concatenate([h.scores for h in hits]))
+
+    def row_batches(self, table: str, limit: int | None = None, seed: int = 0) -> Iterator[np.ndarray]:
+        """The rows of "post", "comment" or "pair" in order; a seeded sample if there are more than `limit`."""
+        count = self.counts[table]
+        if limit is None or count <= limit:
+            return (np.arange(start, min(start + ROWS_A_BATCH, count)) for start in range(0, count, ROWS_A_BATCH))
+        rows = np.sort(np.random.default_rng(seed).choice(count, limit, replace=False))
+        return (rows[start : start + ROWS_A_BATCH] for start in range(0, limit, ROWS_A_BATCH))
+
+    def text_pairs(self, limit: int | None = None, seed: int = 0) -> Iterator[tuple[list[str], list[str]]]:
+        """Batches of posts and their comments, as written."""
+        for rows in self.row_batches("pair", limit, seed):
+            pairs = self.store.pairs(rows)
+            yield self.store.texts("post", pairs[:, 0]), self.store.texts("comment", pairs[:, 1])
+
+    def dialogues(self) -> Iterator[list[str]]:
+        """The dialogues of three or more turns."""
+        offsets = self._dialogue_offsets
+        return (self._turns.span(offsets[at], offsets[at + 1]) for at in range(len(offsets) - 1))

@@ -1,0 +1,1 @@
+"""The embedded index: exact BM25 over memory-mapped postings."""

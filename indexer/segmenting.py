@@ -1,0 +1,50 @@
+"""Running the text pipeline over a whole corpus, on all cores."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from indexer.ragged import offsets_of
+from indexer.strings import Strings
+from indexer.text import Pipeline
+from indexer.threads import thread_count
+
+CHUNK_BYTES = 1 << 19
+WORTH_PROCESSES_BYTES = 4 << 20  # less is segmented before workers would have started
+
+
+@dataclass(frozen=True, eq=False)
+class Words:
+    """The words of some texts, one to a line; text i has words `offsets[i]` to `offsets[i + 1]`."""
+
+    lines: bytes
+    offsets: np.ndarray
+
+    @classmethod
+    def of(cls, words: Sequence[Sequence[str]]) -> "Words":
+        lines = "\n".join([*chain.from_iterable(words), ""]).encode()
+        return cls(lines, offsets_of(np.fromiter(map(len, words), np.int64, len(words))))
+
+    @property
+    def strings(self) -> Strings:
+        return Strings.of_lines(self.lines)
+
+
+def _segment(pipeline: Pipeline, texts: list[str]) -> Words:
+    return Words.of(pipeline.words(texts))
+
+
+def segment_all(pipeline: Pipeline, texts: Strings) -> Iterator[Words]:
+    """The words of all the texts, in order, a chunk at a time."""
+    offsets = texts.lines.offsets
+    bounds = np.unique([*np.searchsorted(offsets, np.arange(0, offsets[-1], CHUNK_BYTES)), len(texts)]).tolist()
+    chunks = (texts.span(start, stop) for start, stop in zip(bounds, bounds[1:], strict=False))
+    if offsets[-1] < WORTH_PROCESSES_BYTES or thread_count() == 1:
+        return (_segment(pipeline, chunk) for chunk in chunks)
+    # Segmenters hold the GIL. Unlike multiprocessing, joblib needs no __main__ guard in the user's script.
+    from joblib import Parallel, delayed
+
+    workers = Parallel(thread_count(), return_as="generator", batch_size=1, idle_worker_timeout=5)
+    return workers(delayed(_segment)(pipeline, chunk) for chunk in chunks)

@@ -1,0 +1,137 @@
+"""Word vectors trained on the corpus, and the cosine of two texts' weighted sums of them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+
+from indexer.corpus import Corpus
+from indexer.parts import Part, save_arrays
+from indexer.progress import progress
+from indexer.protocols import Candidates, Context, Queries
+from indexer.ragged import Ragged
+from indexer.threads import thread_count
+
+REPRODUCIBLE_PAIRS = 1_000_000  # gensim repeats itself only with one worker; above this, speed comes first
+TRAINING_PAIRS = 2_000_000  # passes are added or removed until about this many pairs are read
+SMALL_CORPUS_PAIRS = 20_000  # below this, words that occur once are kept too
+
+
+@dataclass(frozen=True)
+class Word2VecSettings:
+    dimensions: int = 100
+    window: int = 10
+    passes: int = 0  # 0: by the corpus's size
+    workers: int = 0  # 0: likewise
+    max_words: int = 500_000
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class _Sentences:
+    """A post followed by its comment is one sentence, so words also learn what they are answered with."""
+
+    corpus: Corpus
+    names: np.ndarray  # each term's word, or None if it gets no vector
+    advance: Callable[[float], None]
+
+    def __iter__(self) -> Iterator[list[str]]:
+        store = self.corpus.store
+        for rows in self.corpus.row_batches("pair"):
+            pairs = store.pairs(rows)
+            posts, comments = store.terms("post", pairs[:, 0]), store.terms("comment", pairs[:, 1])
+            for post, comment in zip(self._words(posts), self._words(comments), strict=True):
+                yield post + comment
+            self.advance(len(rows))
+
+    def _words(self, terms: Ragged) -> list[list[str]]:
+        words, bounds = self.names[terms.values].tolist(), terms.offsets.tolist()
+        return [words[start:stop] for start, stop in zip(bounds, bounds[1:], strict=False)]
+
+
+def train_word2vec(corpus: Corpus, settings: Word2VecSettings, folder: Path) -> dict[str, Any]:
+    from gensim.models import Word2Vec
+
+    pairs = corpus.counts["pair"]
+    epochs = settings.passes or min(max(round(TRAINING_PAIRS / pairs), 1), 30)
+    workers = settings.workers or (1 if pairs <= REPRODUCIBLE_PAIRS else thread_count())
+    # Document frequencies stand in for counts, which saves gensim's pass over the corpus.
+    texts = corpus.df("post").astype(np.int64) + corpus.df("comment")
+    counts = np.maximum(texts, corpus.df("pair"))
+    kept = np.argsort(-texts, kind="stable")[: settings.max_words]
+    kept = kept[texts[kept] >= (1 if pairs < SMALL_CORPUS_PAIRS else 2)]
+    vectors = np.zeros((len(kept) + 1, settings.dimensions), np.float32)  # the last row is for the other words
+    if len(kept):
+        model = Word2Vec(
+            vector_size=settings.dimensions, window=settings.window, min_count=1, workers=workers, seed=settings.seed
+        )
+        names = np.full(len(corpus.vocabulary), None)
+        names[kept] = words = corpus.vocabulary.words(kept)
+        model.build_vocab_from_freq(dict(zip(words, counts[kept].tolist(), strict=True)))
+        with progress("Training word2vec", epochs * pairs) as advance:
+            model.train(_Sentences(corpus, names, advance), total_examples=pairs, epochs=epochs)
+        vectors[:-1] = _spread(model.wv[words], counts[kept], corpus.idf("comment", kept))
+    places = np.full(len(corpus.vocabulary), len(kept), np.int32)
+    places[kept] = np.arange(len(kept))
+    save_arrays(folder, {"vectors": vectors, "places": places})
+    return asdict(settings) | {"passes": epochs, "workers": workers, "words": len(kept)}
+
+
+def _spread(vectors: np.ndarray, counts: np.ndarray, idf: np.ndarray) -> np.ndarray:
+    vectors = vectors - np.average(vectors, axis=0, weights=counts)
+    return vectors
+
+
+class WordVectors:
+    """A Scorer."""
+
+    def __init__(self, corpus: Corpus, part: Part) -> None:
+        self.corpus = corpus
+        self.vectors, self.places = part.array("vectors"), part.array("places")
+
+    def embed(self, terms: Ragged, weights: np.ndarray | None = None) -> np.ndarray:
+        """A unit vector a text, or zeros if none of its words has a vector."""
+        weights = np.ones(len(terms.values), np.float32) if weights is None else weights
+        return _unit_sums(self.vectors, self.places[terms.values], weights, np.array(terms.offsets))
+
+    def cosines(self, queries: Queries, texts: Ragged, owners: np.ndarray) -> np.ndarray:
+        return np.einsum("ij,ij->i", self.embed(queries.terms, queries.weights)[owners], self.embed(texts))
+
+    def rerank(self, queries: Queries, rows: Ragged) -> np.ndarray:
+        return self.cosines(queries, self.corpus.store.terms("comment", rows.values), rows.owners)
+
+    def score(self, candidates: Candidates) -> np.ndarray:
+        return QueryCosine(self, self.corpus.context_queries).score(candidates)
+
+
+@dataclass(frozen=True)
+class QueryCosine:
+    """A Scorer: the cosine of a candidate and the query made from its context."""
+
+    vectors: WordVectors
+    make_queries: Callable[[Sequence[Context]], Queries]
+
+    def score(self, candidates: Candidates) -> np.ndarray:
+        texts = self.vectors.corpus.terms(candidates.texts)
+        return self.vectors.cosines(self.make_queries(candidates.contexts), texts, candidates.owners)
+
+
+@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def _unit_sums(vectors: np.ndarray, places: np.ndarray, weights: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    sums = np.zeros((len(offsets) - 1, vectors.shape[1]), np.float32)
+    for text in range(len(sums)):
+        total = sums[text]
+        for at in range(offsets[text], offsets[text + 1]):
+            vector, weight = vectors[places[at]], weights[at]
+            for dimension in range(len(total)):
+                total[dimension] += weight * vector[dimension]
+        squares = np.float32(1e-20)
+        for dimension in range(len(total)):
+            squares += total[dimension] * total[dimension]
+        scale = np.float32(1) / np.sqrt(squares)
+        for dimension in range(len(total)):
+            total[dimension] *= scale
+    return sums

@@ -1,0 +1,119 @@
+"""`stc index`, `stc train` and `stc info`."""
+
+import json
+from pathlib import Path
+from time import monotonic
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import stc
+from stc.cli.common import DEFAULT_WORKSPACE, EncodingOption, JsonOption, SeedOption, WorkspaceOption, print_json
+
+app = typer.Typer()
+
+
+@app.command()
+def index(
+    corpus: Annotated[list[Path] | None, Argument(help="Files, or folders in NTCIR's layout.")] = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    posts: Annotated[Path | None, Option(help="Posts, one a line, parallel to --comments.")] = None,
+    comments: Annotated[Path | None, Option(help="Comments, one a line, parallel to --posts.")] = None,
+    reply_from: Annotated[
+        list[Path] | None, Option(help="Take replies only from this corpus; the others help training and expansion.")
+    ] = None,
+    force: Annotated[bool, Option("--force", help="Replace the workspace's corpus.")] = False,
+    language: Annotated[str | None, Option(help="zh or en. [default: found from the texts]")] = None,
+    user_dict: Annotated[Path | None, Option(help="A jieba user dictionary; segments with jieba itself.")] = None,
+    stop_words: Annotated[Path | None, Option(help="Stop words, one a line, in place of the default ones.")] = None,
+    encoding: EncodingOption = "utf-8",
+    format: Annotated[str | None, Option(help="The files' form, where it is ambiguous.")] = None,
+    post_column: Annotated[str | None, Option(help="The column or key that holds the post.")] = None,
+    comment_column: Annotated[str | None, Option(help="The column or key that holds the comment.")] = None,
+    url: Annotated[str | None, Option(help="Index into this Elasticsearch or OpenSearch server.")] = None,
+    name: Annotated[str | None, Option(help="The name of the indices on the server.")] = None,
+    shards: Annotated[int | None, Option(min=1, help="Shards an index. [default: 1]")] = None,
+    replicas: Annotated[int | None, Option(min=0, help="Replicas a shard.")] = None,
+    user: Annotated[str | None, Option(help="For basic authentication.")] = None,
+    password: Annotated[str | None, Option(help="Better given in the environment: see docs/servers.md.")] = None,
+    api_key: Annotated[str | None, Option(help="Better given in the environment: see docs/servers.md.")] = None,
+    ca_file: Annotated[Path | None, Option(help="The CA that signed the server's certificate.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Index one or more corpora into a workspace."""
+    options = {key: value for key, value in locals().items() if key not in ("corpus", "as_json")}
+    from stc.describing import corpus_summary, describe
+
+    built = stc.index(corpus or [], **{**options, "reply_from": reply_from or []})
+    if as_json:
+        print_json(describe(built))
+    else:
+        print(corpus_summary(built))
+
+
+@app.command()
+def train(
+    systems: Annotated[list[str], Argument(help="Such as R1, G1, hybrid or dawnet.")],
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    topics: Annotated[list[Path] | None, Option(help="The posts that --labels is about; repeatable.")] = None,
+    labels: Annotated[list[Path] | None, Option(help="Judgments to train rankers on; repeatable.")] = None,
+    label_workspace: Annotated[
+        list[Path] | None, Option(help="Another workspace that holds labelled comments; repeatable.")
+    ] = None,
+    validation: Annotated[Path | None, Option(help="Held-out pairs or dialogues, for early stopping.")] = None,
+    keep_leaked: Annotated[bool, Option("--keep-leaked", help="Also validate on dialogues seen in training.")] = False,
+    preset: Annotated[str, Option(help="A generator's size: paper or small.")] = "paper",
+    minutes: Annotated[float | None, Option(help="The whole command's time budget.")] = None,
+    device: Annotated[str | None, Option(help="cpu, cuda, cuda:1... [default: CUDA if there is one]")] = None,
+    model: Annotated[str | None, Option(help="hybrid-large's pretrained model: a name or a folder.")] = None,
+    settings: Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="Change one setting.")] = None,
+    seed: SeedOption = 0,
+    encoding: EncodingOption = "utf-8",
+    as_json: JsonOption = False,
+) -> None:
+    """Train systems, and any part that they need. After an interruption, the same command resumes."""
+    started = monotonic()
+    opened = stc.open(workspace)
+    trained = opened.train(
+        *systems,
+        topics=topics,
+        labels=labels,
+        label_workspaces=label_workspace,
+        validation=validation,
+        keep_leaked=keep_leaked,
+        preset=preset,
+        minutes=minutes,
+        device=device,
+        model=model,
+        settings=dict(map(_setting, settings or [])),
+        seed=seed,
+        encoding=encoding,
+        started=started,
+    )
+    if as_json:
+        print_json({name: opened.part(name).facts for name in trained})
+    else:
+        print(f"Trained {', '.join(trained) or 'nothing, as nothing needs it'}. Ready: {', '.join(opened.systems())}.")
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise stc.StcError(f"--set {text}: write it as name=value.")
+    try:
+        return name.replace("-", "_"), json.loads(value.lower())
+    except ValueError:
+        return name.replace("-", "_"), value
+
+
+@app.command()
+def info(workspace: WorkspaceOption = DEFAULT_WORKSPACE, as_json: JsonOption = False) -> None:
+    """Show a workspace's corpus, its trained parts and the systems that are ready."""
+    from stc.describing import describe, description_lines
+
+    opened = stc.open(workspace)
+    if as_json:
+        print_json(describe(opened))
+    else:
+        print("\n".join(description_lines(opened)))

@@ -1,0 +1,54 @@
+"""The entry point: gathers the commands, and turns a user's mistake into one line."""
+
+import io
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from indexer.errors import StcError
+from stc.cli import building, demo, fetching, generating, judging, replying, scoring, serving
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for module in (demo, fetching, building, replying, scoring, generating, judging, serving):
+    app.add_typer(module.app)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("stc-hybrid"))
+        raise typer.Exit
+
+
+@app.callback()
+def root(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Short text conversation: retrieve or generate replies, write NTCIR runs and score them."""
+
+
+def main() -> None:
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    log = logging.getLogger("stc")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        app(prog_name="stc")
+    except StcError as error:
+        sys.exit(f"stc: {error}")
+    except OSError as error:
+        place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+        sys.exit(f"stc: {place}{error.strerror or error}. What was stored before is unchanged.")

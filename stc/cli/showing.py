@@ -1,0 +1,39 @@
+"""Replies as a terminal shows them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from indexer.protocols import Reply
+
+STRONGEST = 8
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+
+
+def printable(text: str) -> str:
+    """Corpus text must not steer the terminal."""
+    return _CONTROLS.sub(" ", text)
+
+
+def reply_lines(replies: Sequence[Reply], explain: bool = False) -> Iterator[str]:
+    for rank, reply in enumerate(replies, 1):
+        yield f"{rank:>2}. {reply.score:7.3f}  {printable(reply.text)}"
+        if explain:
+            yield from (f"{'':13}{line}" for line in explanation(reply))
+
+
+def explanation(reply: Reply) -> Iterator[str]:
+    yield printable(f"{reply.source}: {reply.id}" if reply.id else reply.source)
+    for name, value in (reply.details or {}).items():
+        if value not in (None, "", [], {}):
+            yield printable(f"{name.replace('_', ' ')}: {_shown(value)}")
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, Mapping):
+        strongest = sorted(value.items(), key=lambda item: -abs(item[1]))[:STRONGEST]
+        return ", ".join(f"{name} {weight:+.2f}" for name, weight in strongest)
+    return ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)

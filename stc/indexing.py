@@ -1,0 +1,112 @@
+"""`stc index`: from corpus files to a workspace."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from indexer.build import build_corpus
+from indexer.errors import StcError
+from indexer.files import read_lines
+from indexer.pairs import PairBatch
+from indexer.parts import MANIFEST
+from indexer.readers import ReadOptions, Source, find_corpora, read_corpus
+from indexer.text import Pipeline, fold
+from stc.systems.rows import File
+from stc.workspace import MARKER, Workspace, default_path, files_of
+
+
+def index(
+    corpus: File | Sequence[File] = (),
+    workspace: File | None = None,
+    *,
+    posts: File | None = None,
+    comments: File | None = None,
+    reply_from: File | Sequence[File] = (),
+    force: bool = False,
+    language: str | None = None,
+    user_dict: File | None = None,
+    stop_words: File | None = None,
+    encoding: str = "utf-8",
+    format: str | None = None,
+    post_column: str | None = None,
+    comment_column: str | None = None,
+    url: str | None = None,
+    **server: Any,
+) -> Workspace:
+    """Index one or more corpora into a workspace, and open it. The options are those of `stc index`."""
+    path = default_path(workspace)
+    own, extra = _sources(files_of(corpus), posts, comments, files_of(reply_from))
+    given = {"format": format, "post_column": post_column, "comment_column": comment_column}
+    options = ReadOptions(encoding=encoding, **{name: value for name, value in given.items() if value is not None})
+    changes: dict[str, Any] = {}
+    if user_dict is not None:
+        changes["user_dictionary"] = tuple(_folded_lines(user_dict, encoding))
+    if stop_words is not None:
+        changes["stop_words"] = frozenset(_folded_lines(stop_words, encoding))
+    chosen = Pipeline.default(language) if language else None
+    server_options = _server_options(url, server)
+
+    def batches(sources: Sequence[Source]) -> Iterator[PairBatch]:
+        for source in sources:
+            yield from read_corpus(source, options)
+
+    def pipeline_for(found: str) -> Pipeline:
+        return replace(chosen or Pipeline.default(found), **changes)
+
+    _claim(path, force)
+    names = [file.name for source in (*own, *extra) for file in _files(source)]
+    build_corpus(path / "corpus", batches(own), batches(extra), pipeline_for, names, server_options)
+    return Workspace(path, server_options)
+
+
+def _sources(
+    corpora: Sequence[File], posts: File | None, comments: File | None, reply_from: Sequence[File]
+) -> tuple[list[Source], list[Source]]:
+    """The corpora that replies come from, and the others."""
+    if (posts is None) != (comments is None):
+        raise StcError("--posts and --comments go together: give both line-parallel files.")
+    sources: list[Source] = list(find_corpora([Path(corpus) for corpus in corpora]))
+    if posts is not None and comments is not None:
+        sources.append((Path(posts), Path(comments)))
+    if not sources and not reply_from:
+        raise StcError("Name a corpus: a file, a folder in NTCIR's layout, or --posts and --comments.")
+    if not reply_from:
+        return sources, []
+    # Either file of a line-parallel corpus names it.
+    named = {Path(file).resolve() for file in reply_from}
+    own = [source for source in sources if named & {file.resolve() for file in _files(source)}]
+    taken = {file.resolve() for source in own for file in _files(source)}
+    own += find_corpora([Path(file) for file in reply_from if Path(file).resolve() not in taken])
+    taken = {file.resolve() for source in own for file in _files(source)}
+    return own, [source for source in sources if _files(source)[-1].resolve() not in taken]
+
+
+def _files(source: Source) -> list[Path]:
+    return [Path(source)] if isinstance(source, str | PathLike) else [Path(file) for file in source]
+
+
+def _folded_lines(path: File, encoding: str) -> list[str]:
+    return [fold(line).strip() for _, line in read_lines(Path(path), encoding) if line.strip()]
+
+
+def _server_options(url: str | None, given: dict[str, Any]) -> Any:
+    given = {name: value for name, value in given.items() if value is not None}
+    if url is None:
+        if given:
+            raise StcError(f"--{next(iter(given)).replace('_', '-')} is an option for a server: give --url too.")
+        return None
+    from indexer.server import ServerOptions
+
+    return ServerOptions(url=url, **given)
+
+
+def _claim(path: Path, force: bool) -> None:
+    """Make sure that we write only into an empty folder or a workspace."""
+    if path.is_file() or (path.is_dir() and any(path.iterdir()) and not (path / MARKER).is_file()):
+        raise StcError(f"{path} is not a workspace (it has no {MARKER}) and not empty: choose another folder with -w.")
+    if (path / "corpus" / MANIFEST).exists() and not force:
+        raise StcError(f"{path} already holds a corpus: add --force to replace it, or choose another folder with -w.")
+    path.mkdir(parents=True, exist_ok=True)
+    (path / MARKER).touch()

@@ -1,0 +1,82 @@
+"""`stc train`: which parts to train, in which order, and for how long each."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from indexer.errors import StcError
+from indexer.parts import building
+from indexer.progress import log
+from stc.systems.rows import PartKind, TrainOptions
+from stc.systems.table import PARTS, SYSTEMS, find_system
+
+if TYPE_CHECKING:
+    from stc.workspace import Workspace
+
+LEAST_MINUTES = 0.02
+
+
+def train(workspace: Workspace, names: Sequence[str], options: TrainOptions) -> list[str]:
+    """Train the systems' own parts, and whatever those need that is missing or stale. Returns the parts trained."""
+    plan = _plan(workspace, names)
+    _check(plan, options)
+    for at, kind in enumerate(plan):
+        _train_part(workspace, kind, _share(options, plan[at:]))
+    return [kind.name for kind in plan]
+
+
+def _plan(workspace: Workspace, names: Sequence[str]) -> list[PartKind]:
+    if not names:
+        raise StcError(f"Name a system to train: {', '.join(SYSTEMS)}.")
+    wanted = [(name,) if name in PARTS and name not in SYSTEMS else find_system(name).parts for name in names]
+    own = {parts[-1] for parts in wanted if parts}
+    listed = {part for parts in wanted for part in parts}
+    plan: dict[str, PartKind] = {}
+
+    def visit(name: str) -> None:
+        kind = PARTS[name]
+        inputs = [*kind.needs, *(used for used in kind.uses if used in listed)]
+        for needed in inputs:
+            visit(needed)
+        if name in own or not workspace.has(name) or any(needed in plan for needed in inputs):
+            plan.setdefault(name, kind)
+
+    for parts in wanted:
+        for name in parts:
+            visit(name)
+    return list(plan.values())
+
+
+def _check(plan: Sequence[PartKind], options: TrainOptions) -> None:
+    known = sorted({name for kind in plan for name in kind.settings})
+    if unknown := sorted(set(options.settings) - set(known)):
+        raise StcError(f"--set {unknown[0]} is no setting of what is being trained: {', '.join(known) or 'none'}.")
+    if options.minutes is not None and not options.minutes > 0:
+        raise StcError("--minutes must be above 0.")
+    if options.preset not in ("small", "paper"):
+        raise StcError(f"There is no preset {options.preset!r}: choose small or paper.")
+
+
+def _share(options: TrainOptions, remaining: Sequence[PartKind]) -> TrainOptions:
+    """The next part's options: its own settings, and its share of the time that is left."""
+    kind, now = remaining[0], monotonic()
+    options = replace(options, settings={name: v for name, v in options.settings.items() if name in kind.settings})
+    if options.deadline is None:
+        return options
+    share = kind.time_share / (sum(each.time_share for each in remaining) or 1)
+    return replace(options, started=now, minutes=max(share * (options.deadline - now) / 60, LEAST_MINUTES))
+
+
+def _train_part(workspace: Workspace, kind: PartKind, options: TrainOptions) -> None:
+    log.info(f"Training {kind.name}")
+    with building(workspace.path / kind.name) as build:
+        inputs = [*kind.needs, *filter(workspace.has, kind.uses)]
+        built_from = {name: workspace.part(name).fingerprint for name in ("corpus", *inputs)}
+        facts = kind.train(workspace, options, build.folder)
+        build.commit({"seed": options.seed, **facts}, built_from)
+        shutil.rmtree(workspace.checkpoints(kind.name), ignore_errors=True)
+    workspace.forget_parts()
