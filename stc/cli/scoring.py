@@ -1,3 +1,121 @@
+"""`stc check`, `stc evaluate` and `stc compare`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol
+
 import typer
 
+from indexer.progress import log
+from stc.cli.common import EncodingOption, JsonOption, SeedOption, print_json
+
+if TYPE_CHECKING:
+    from stc.evaluation.tables import Style
+
 app = typer.Typer()
+
+QrelsArgument = Annotated[Path, typer.Argument(metavar="QRELS", help="Judgments, in NTCIR's or TREC's form.")]
+RunsArgument = Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run files.")]
+GainsOption = Annotated[str | None, typer.Option(help="The gain of each level from L1 up.", show_default="1:3")]
+MatchOption = Annotated[
+    Path | None,
+    typer.Option("-w", "--workspace", envvar="STC_WORKSPACE", help="Also match replies to judgments by their text."),
+]
+FormatOption = Annotated[Literal["text", "markdown", "latex"], typer.Option("--format", help="How tables print.")]
+
+
+class Result(Protocol):
+    def to_dict(self) -> dict[str, Any]: ...
+
+    def render(self, style: "Style") -> str: ...
+
+
+def show(result: Result, style: "Style", as_json: bool) -> None:
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print(result.render(style))
+
+
+@app.command()
+def check(
+    runs: RunsArgument,
+    topics: Annotated[Path | None, typer.Option(help="Also check the topics against this file.")] = None,
+    workspace: Annotated[
+        Path | None, typer.Option("-w", "--workspace", help="Also check that this workspace holds every comment id.")
+    ] = None,
+    encoding: EncodingOption = "utf-8",
+    as_json: JsonOption = False,
+) -> None:
+    """Would the organisers accept these run files? The exit status is 1 if not."""
+    from indexer.readers import read_topics
+    from stc.evaluation import Run, check_run
+    from stc.evaluation.items import some
+    from stc.evaluation.report import text_lookup
+
+    posts, lookup = read_topics(topics, encoding) if topics else None, text_lookup(workspace)
+    found = {str(run): check_run(run, posts, lookup) for run in runs}
+    for run, problems in found.items():
+        if posts and not problems and (missing := sorted(posts.keys() - Run.read(run).entries.keys())):
+            log.warning(f"{run} has no reply for {some(missing)}, which will score 0")
+        if not as_json:
+            more = [f"{run}: and {len(problems) - 20:,} more problems"] if len(problems) > 20 else []
+            print("\n".join([*problems[:20], *more]) or f"{run}: OK")
+    if as_json:
+        print_json({run: {"valid": not problems, "problems": problems} for run, problems in found.items()})
+    raise typer.Exit(int(any(found.values())))
+
+
+@app.command()
+def evaluate(
+    qrels: QrelsArgument,
+    runs: RunsArgument,
+    gains: GainsOption = None,
+    workspace: MatchOption = None,
+    per_topic: Annotated[bool, typer.Option("--per-topic", help="Give each topic's scores.")] = False,
+    style: FormatOption = "text",
+    encoding: EncodingOption = "utf-8",
+    as_json: JsonOption = False,
+) -> None:
+    """Score runs: nG@1, P+, nERR@10 and the shares of unjudged replies."""
+    from stc import evaluation
+
+    report = evaluation.evaluate(qrels, runs, gains=gains, workspace=workspace, encoding=encoding)
+    if per_topic and as_json:
+        print_json(report.per_topic())
+    else:
+        if per_topic:
+            print(report.topics_table().render(style), end="\n\n")
+        show(report, style, as_json)
+    for note in report.notes if as_json else ():
+        log.warning(note)
+
+
+@app.command()
+def compare(
+    qrels: QrelsArgument,
+    runs: RunsArgument,
+    gains: GainsOption = None,
+    workspace: MatchOption = None,
+    html: Annotated[Path | None, typer.Option(help="Also write a self-contained report to this file.")] = None,
+    topics: Annotated[Path | None, typer.Option(help="The topic file, so that the report shows the posts.")] = None,
+    plots: Annotated[Path | None, typer.Option(help="Also save the plots in this folder.")] = None,
+    plot_format: Annotated[Literal["svg", "png", "pdf"], typer.Option(help="The plots' file type.")] = "svg",
+    trials: Annotated[int, typer.Option(help="Trials of the randomised Tukey HSD test.")] = 10_000,
+    seed: SeedOption = 0,
+    style: FormatOption = "text",
+    encoding: EncodingOption = "utf-8",
+    as_json: JsonOption = False,
+) -> None:
+    """Score runs and test which differences are more than chance."""
+    from indexer.readers import read_topics
+    from stc import evaluation
+
+    posts = read_topics(topics, encoding) if topics else None
+    comparison = evaluation.compare(
+        qrels, runs, gains=gains, workspace=workspace, trials=trials, seed=seed, encoding=encoding
+    )
+    show(comparison, style, as_json)
+    if html:
+        log.info(f"Wrote {comparison.save_html(html, posts)}")
+    if plots:
+        log.info(f"Wrote {len(comparison.save_plots(plots, plot_format))} plots to {plots}")

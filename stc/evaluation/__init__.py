@@ -1,0 +1,22 @@
+"""Run files, judgments, the task's three measures, and tests of significance."""
+
+from stc.evaluation.checking import check_run
+from stc.evaluation.comparison import Comparison, compare
+from stc.evaluation.qrels import Label, Qrels, labelled_replies
+from stc.evaluation.report import Report, evaluate
+from stc.evaluation.runs import Entry, Run
+from stc.evaluation.selection import selection_measures
+
+__all__ = [
+    "Comparison",
+    "Entry",
+    "Label",
+    "Qrels",
+    "Report",
+    "Run",
+    "check_run",
+    "compare",
+    "evaluate",
+    "labelled_replies",
+    "selection_measures",
+]

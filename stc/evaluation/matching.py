@@ -1,0 +1,66 @@
+"""Finding a reply's judgment, by its id or by its text."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stc.evaluation.items import HASH_PREFIX, TextLookup, text_hash
+from stc.evaluation.qrels import Qrels
+from stc.evaluation.runs import DEPTH, Entry, Run
+
+UNJUDGED, ABSENT = -1, -2  # beside the levels 0, 1, ...
+
+
+class Judgments:
+    """Qrels made ready for look-ups. Items with the same text are one judgment, at the highest of their levels."""
+
+    def __init__(self, qrels: Qrels, comment_texts: TextLookup | None = None) -> None:
+        hashes = {item: text_hash(text) for item, text in qrels.texts(comment_texts).items()}
+        self._by_item = qrels.levels
+        self._textless: dict[str, dict[str, int]] = {}
+        self._by_text: dict[str, dict[str, int]] = {}
+        for topic, judged in qrels.levels.items():
+            textless, by_text = self._textless.setdefault(topic, {}), self._by_text.setdefault(topic, {})
+            for item, level in judged.items():
+                if key := item if item.startswith(HASH_PREFIX) else hashes.get(item):
+                    by_text[key] = max(level, by_text.get(key, 0))
+                else:
+                    textless[item] = level
+
+    def ideal(self, topic: str) -> list[int]:
+        """The levels of the best possible list, padded with zeros."""
+        levels = sorted([*self._textless[topic].values(), *self._by_text[topic].values()], reverse=True)
+        return (levels + [0] * DEPTH)[:DEPTH]
+
+    def level(self, topic: str, entry: Entry) -> int:
+        if topic not in self._by_item:
+            return UNJUDGED
+        if entry.id is not None and entry.id in self._by_item[topic]:
+            return self._by_item[topic][entry.id]
+        if entry.text is None:
+            return UNJUDGED
+        # A reply such as "ok" may stand in the qrels unmarked, where it looks like an id.
+        unmarked = self._textless[topic].get(entry.text, UNJUDGED) if entry.id is None else UNJUDGED
+        return self._by_text[topic].get(text_hash(entry.text), unmarked)
+
+    def levels(self, run: Run, topics: Sequence[str]) -> np.ndarray:
+        """(topics, DEPTH): the level at each rank."""
+        flat: list[int] = []
+        for topic in topics:
+            ranked = run.entries.get(topic, ())[:DEPTH]
+            find = self._by_item[topic].get
+            by_id = [find(id_, UNJUDGED) for id_, text, _ in ranked if text is None and id_]
+            flat += by_id if len(by_id) == len(ranked) else self._levels_by_text(topic, ranked)
+            if len(ranked) < DEPTH:
+                flat += [ABSENT] * (DEPTH - len(ranked))
+        return np.fromiter(flat, np.int16, len(flat)).reshape(len(topics), DEPTH)
+
+    def _levels_by_text(self, topic: str, ranked: Sequence[Entry]) -> list[int]:
+        """Saying the same thing again earns nothing, or a run could beat the ideal list."""
+        levels, seen = [], set()
+        for entry in ranked:
+            key = text_hash(entry.text) if entry.text else entry.id
+            level = self.level(topic, entry)
+            levels.append(min(level, 0) if key in seen else level)
+            seen.add(key)
+        return levels

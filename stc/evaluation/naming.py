@@ -1,0 +1,51 @@
+"""Which file a run goes into. A team has five retrieval and five generation slots."""
+
+import re
+from pathlib import Path
+
+from indexer.errors import StcError
+from indexer.progress import log
+
+_TEAM = r"[^-/\\\s]+"
+_SLOT = re.compile(r"[RG][1-5]")
+RUN_NAME = re.compile(rf"{_TEAM}-C-(?P<kind>[RG])[1-5]")
+SYSDESC = re.compile(r"<SYSDESC>(.*)</SYSDESC>")
+
+
+def check_team(team: str) -> None:
+    if not re.fullmatch(_TEAM, team):
+        raise StcError(f"team {team!r}: a team's name holds no '-', '/' or space; give another with --team")
+
+
+def choose_path(folder: Path, team: str, system: str, kind: str, name: str | None) -> Path:
+    """`kind` is R or G. Only an explicit `name` replaces another system's file."""
+    check_team(team)
+    if name is not None:
+        return folder / f"{_named(team, kind, name.removesuffix('.txt'))}.txt"
+    if _SLOT.fullmatch(system):
+        slots = [system]
+    else:  # from the far end, which the numbered systems claim last
+        slots = [f"{kind}{number}" for number in range(5, 0, -1)] + [re.sub(r"[\s/\\]", "_", system)]
+    paths = [folder / f"{team}-C-{slot}.txt" for slot in slots]
+    usable = [path for path in paths if _written_by(system, path)] or [path for path in paths if not path.exists()]
+    if not usable:
+        raise StcError(f"{paths[-1]} holds another system's run; move it away, or choose a slot with --name")
+    if not RUN_NAME.fullmatch(usable[0].stem):
+        log.warning(f"All five {kind} slots are taken: {usable[0].name} can be scored, but not submitted")
+    return usable[0]
+
+
+def _named(team: str, kind: str, name: str) -> str:
+    if not re.fullmatch(r"[^/\\\s]+", name):
+        raise StcError(f"run name {name!r}: give a slot such as R4, or a name without spaces and slashes")
+    stem = f"{team}-C-{name}" if _SLOT.fullmatch(name) else name
+    if kind == "G" and (slot := RUN_NAME.fullmatch(stem)) and slot["kind"] == "R":
+        raise StcError(f"run name {name!r}: this run holds generated replies; give it a slot from G1 to G5")
+    return stem
+
+
+def _written_by(system: str, path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.readline().startswith(f"<SYSDESC>{system}: ".encode())

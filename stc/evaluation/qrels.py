@@ -1,0 +1,192 @@
+"""Judgments: for each topic, the level of each judged reply."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from indexer.errors import StcError
+from indexer.files import TextFile
+from indexer.parts import replace_file
+from indexer.progress import log
+from indexer.tables import find_table, split_line, split_rows, split_tabs
+from stc.evaluation.items import HASH_PREFIX, File, TextLookup, item_text, text_hash
+
+Gains = tuple[float, ...]  # of L1, L2, ...
+DEFAULT_GAINS: Gains = (1.0, 3.0)
+GAINS_LINE = "# gains "
+_LEVEL = re.compile(r"L?(\d{1,3})(?:[.,]0+)?", re.IGNORECASE)
+TOPIC_NAMES = ("topic", "topic id", "post id", "query id", "qid", "帖子id", "问题id")
+LABEL_NAMES = ("label", "level", "relevance", "rel", "grade", "score", "标签", "标注")
+_COLUMNS = {
+    "topic": (*TOPIC_NAMES, "query", "post"),
+    "item": ("comment id", "cmnt id", "reply id", "doc id", "corpus id", "docno", "评论id", "reply", "comment", "item"),
+    "label": LABEL_NAMES,
+}
+
+
+def parse_gains(gains: str | Sequence[float]) -> Gains:
+    try:
+        values = tuple(map(float, gains.split(":") if isinstance(gains, str) else gains))
+    except ValueError:
+        values = ()
+    if not values or not all(0 < value < math.inf for value in values) or any(a > b for a, b in pairwise(values)):
+        raise StcError(f"gains {gains!r}: give one positive number a level from L1 up, never falling, such as 1:3")
+    return values
+
+
+def format_gains(gains: Iterable[float]) -> str:
+    return ":".join(f"{gain:g}" for gain in gains)
+
+
+def parse_level(label: str) -> int | None:
+    """`L2`, `2`, or a spreadsheet's `2.0`."""
+    match = _LEVEL.fullmatch(label.strip())
+    return int(match[1]) if match else None
+
+
+@dataclass(frozen=True)
+class Qrels:
+    """`levels[topic][item]`. An item is a comment id, a reply's text or a hash of it (see `items`)."""
+
+    levels: Mapping[str, Mapping[str, int]]
+    gains: Gains | None = None  # stated by a file of summed labels
+    source: str = "the qrels"
+
+    @staticmethod
+    def read(*paths: File, encoding: str = "utf-8") -> "Qrels":
+        """Read NTCIR's or TREC's form. Where files disagree, the later one wins."""
+        return Qrels.merge([_read_file(Path(path), encoding) for path in paths])
+
+    @staticmethod
+    def merge(files: Sequence["Qrels"]) -> "Qrels":
+        source = " + ".join(file.source for file in files)
+        if len({file.gains for file in files}) > 1:
+            raise StcError(f"{source}: these labels are on different scales; export them with the same assessors")
+        levels: dict[str, dict[str, int]] = {}
+        for file in files:
+            for topic, judged in file.levels.items():
+                levels.setdefault(topic, {}).update(judged)
+        return Qrels(levels, files[0].gains if files else None, source)
+
+    def __len__(self) -> int:
+        return sum(map(len, self.levels.values()))
+
+    def __str__(self) -> str:
+        lines = [GAINS_LINE + format_gains(self.gains)] if self.gains else []
+        lines += [
+            f"{topic}\t{item}\tL{level}" for topic, judged in self.levels.items() for item, level in judged.items()
+        ]
+        return "".join(line + "\n" for line in lines)
+
+    def save(self, path: File) -> Path:
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        with replace_file(Path(path)) as temporary:
+            temporary.write_bytes(str(self).encode())
+        return Path(path)
+
+    def hashed(self) -> "Qrels":
+        """The same judgments with a hash in place of each text, fit to publish."""
+        levels = {
+            topic: {text_hash(text) if (text := item_text(item)) else item: level for item, level in judged.items()}
+            for topic, judged in self.levels.items()
+        }
+        return Qrels(levels, self.gains, self.source)
+
+    def is_covered_by(self, others: Sequence["Qrels"]) -> bool:
+        """Whether every reply judged here is judged in one of the others too."""
+        theirs = [other.hashed().levels for other in others]
+        ours = self.hashed().levels
+        return all(any(item in other.get(topic, ()) for other in theirs) for topic in ours for item in ours[topic])
+
+    def texts(self, comment_texts: TextLookup | None) -> dict[str, str]:
+        """The text of each item that spells it out or that the look-up holds."""
+        items = sorted({item for judged in self.levels.values() for item in judged})
+        spelled = {item: text for item in items if (text := item_text(item))}
+        return {**spelled, **comment_texts(items)} if comment_texts else spelled
+
+    def scale(self, gains: str | Sequence[float] | None) -> Gains:
+        """The gains to score with, checked against the levels in use."""
+        chosen = parse_gains(gains) if gains is not None else self.gains or DEFAULT_GAINS
+        top = max((max(judged.values(), default=0) for judged in self.levels.values()), default=0)
+        if top > len(chosen):
+            raise StcError(
+                f"{self.source} has labels up to L{top}, but gains {format_gains(chosen)} stop at L{len(chosen)}; "
+                f"give one gain a level, such as --gains {format_gains(range(1, max(top, 6) + 1))}"
+            )
+        return chosen
+
+
+def _rows(file: TextFile) -> Iterator[tuple[int, list[str]]]:
+    """Each judgment's fields, from NTCIR's and TREC's forms or from a spreadsheet."""
+    if table := find_table(file, _COLUMNS):
+        return ((number, [row["topic"], row["item"], row["label"]]) for number, row in table.rows())
+    first = next((line for line in file.head if line.strip(" \t,;") and not line.startswith("# ")), "")
+    for delimiter in ";,":
+        cells = [cell for cell in split_line(first, delimiter) if cell]
+        if len(cells) >= 3 and len(cells[0].split()) == 1 and parse_level(cells[-1]) is not None:
+            return split_rows(file, delimiter)
+    return ((number, _split(line)) for number, line in file.lines() if line.strip())
+
+
+def _split(line: str) -> list[str]:
+    cells = next(split_tabs(0, line), (0, []))[1]
+    return cells if sum(map(bool, cells)) >= 3 else line.split()
+
+
+def _read_file(path: Path, encoding: str) -> Qrels:
+    file = TextFile(path, encoding)
+    levels: dict[str, dict[str, int]] = {}
+    gains = None
+    for number, cells in _rows(file):
+        fields = [cell for cell in cells if cell]
+        if (line := " ".join(fields)).startswith(GAINS_LINE):
+            gains = parse_gains(line.removeprefix(GAINS_LINE))
+        if not fields or line.startswith("# "):
+            continue
+        if len(fields) < 3 or (level := parse_level(fields[-1])) is None:
+            raise file.error(number, "not a judgment; write `topic item L2` or `topic 0 item 2`")
+        topic, *words, label = fields
+        if (len(words) > 1 and words[0] in ("0", "Q0")) or (len(words) == 2 and (words[0] + label).isdigit()):
+            del words[0]  # TREC's iteration field
+        item = " ".join(words)
+        if levels.setdefault(topic, {}).setdefault(item, level) != level:
+            raise file.error(number, f"{item} already has another label for {topic}; keep one of them")
+    if not levels:
+        raise StcError(f"{path} holds no judgments; write one a line, as `topic item L2`")
+    return Qrels(levels, gains, str(path))
+
+
+class Label(NamedTuple):
+    topic: str
+    text: str
+    level: int
+
+
+def labelled_replies(
+    paths: Sequence[File],
+    comment_texts: TextLookup,
+    encoding: str = "utf-8",
+    candidates: Iterable[str] = (),
+) -> list[Label]:
+    """Each judged reply once, with its text. A hashed label counts if its text is among `candidates`."""
+    qrels = Qrels.read(*paths, encoding=encoding)
+    texts = qrels.texts(comment_texts)
+    if any(item.startswith(HASH_PREFIX) for judged in qrels.levels.values() for item in judged):
+        texts.update((text_hash(text), text) for text in candidates)
+    labels: dict[tuple[str, str], Label] = {}
+    missing = 0
+    for topic, judged in qrels.levels.items():
+        for item, level in judged.items():
+            if item not in texts:
+                missing += 1
+            elif (key := (topic, text_hash(texts[item]))) not in labels or labels[key].level < level:
+                labels[key] = Label(topic, texts[item], level)
+    if not labels:
+        raise StcError(f"{qrels.source}: the workspace holds none of these comments; index the corpus that they label")
+    if missing:
+        log.warning(f"{qrels.source}: left out {missing:,} of {len(qrels):,} labels, whose replies' texts are unknown")
+    return list(labels.values())

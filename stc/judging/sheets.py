@@ -1,0 +1,119 @@
+"""Blind sheets, to be filled in a spreadsheet or by a program. Only `item` ties a row to its origin."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from indexer.errors import StcError
+from indexer.files import TextFile
+from indexer.parts import replace_file
+from indexer.tables import find_table
+from stc.evaluation.items import File, one_line, text_hash
+from stc.evaluation.qrels import LABEL_NAMES, TOPIC_NAMES, parse_level
+from stc.judging.pooling import graded_key
+from stc.judging.store import LABELS, Item, JudgmentStore, assessor_name, shuffled
+
+_COLUMNS = {
+    "item": ("item",),
+    "topic": TOPIC_NAMES,
+    "reply": ("reply", "reply a"),
+    "label": LABEL_NAMES,
+    "assessor": ("assessor", "judge", "annotator", "标注者"),
+}
+# What a spreadsheet would run as a formula, or rewrite as a number, a date or a truth value.
+_NOT_TEXT = re.compile(r"[=+\-@'＝＋－＠].*|[\d\s.,:/%e+\-()$¥年月日]+|true|false", re.IGNORECASE | re.DOTALL)
+_CHOICES = {"a": "A", "b": "B", "tie": "tie", "t": "tie", "平": "tie"}
+
+
+def write_sheet(path: File, items: Iterable[Item], assessor: str = "") -> Path:
+    """CSV, or TSV or JSON Lines by the file's suffix. A sheet that somebody began to fill is never replaced."""
+    path = Path(path)
+    if path.exists() and not _is_blank_sheet(path):
+        raise StcError(f"{path} exists and is not a blank sheet; give --out another name")
+    rows = [{**_shown(item), "label": "", "assessor": assessor} for item in shuffled(items) if item.needs_judging]
+    if path.suffix.lower() == ".jsonl":
+        content = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+    else:
+        buffer = io.StringIO()
+        writer = csv.writer(buffer, delimiter="\t" if path.suffix.lower() == ".tsv" else ",", quoting=csv.QUOTE_ALL)
+        writer.writerow(rows[0] if rows else _COLUMNS)
+        writer.writerows([_cell(value) for value in row.values()] for row in rows)
+        content = "\ufeff" + buffer.getvalue()  # without the mark, Excel does not read UTF-8
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replace_file(path) as temporary:
+        temporary.write_bytes(content.encode())
+    return path
+
+
+def read_sheet(
+    path: File, store: JudgmentStore, assessor: str | None = None, encoding: str = "utf-8"
+) -> tuple[int, int]:
+    """Record a sheet's labels, all or none. Returns the numbers of labels and of rows left blank."""
+    file = TextFile(path, encoding)
+    items = {item.key: item for item in store.items(retired=True)}
+    pooled_texts = {text_hash(item.replies[0]) for item in items.values()}
+    labels: dict[tuple[str, str], str] = {}
+    blank = 0
+    for number, row in _rows(file):
+        if not row.get("label"):
+            blank += 1
+            continue
+        reply = row.get("reply", "").removeprefix("'")
+        item = items.get(row.get("item", "").lower() or graded_key(row.get("topic", "").removeprefix("'"), reply))
+        if item is None:
+            raise file.error(number, "this row is not in the pool; give -w the workspace that the sheet was made in")
+        shown = text_hash(reply)
+        if shown != text_hash(item.replies[0]) and shown in pooled_texts and not _NOT_TEXT.fullmatch(reply):
+            raise file.error(number, "this reply belongs to another item; were only some of the columns sorted?")
+        label = str(parse_level(row["label"])) if item.mode == "graded" else _CHOICES.get(row["label"].lower())
+        if label is None or label not in LABELS[item.mode]:
+            raise file.error(number, f"the label is {row['label']!r}; write one of {', '.join(LABELS[item.mode])}")
+        if not (name := row.get("assessor", "").removeprefix("'") or assessor):
+            raise file.error(number, "who judged this? Fill in the assessor column, or give --assessor NAME")
+        if labels.setdefault((item.key, assessor_name(name)), label) != label:
+            raise file.error(number, f"{name} gave this item another label further up; keep one of them")
+    if not labels:
+        raise StcError(f"{path} holds no labels; fill in its label column")
+    store.record((key, name, label) for (key, name), label in labels.items())
+    return len(labels), blank
+
+
+def _shown(item: Item) -> dict[str, Any]:
+    if item.mode == "graded":
+        return {"item": item.key, "topic": item.topic, "post": item.context[-1], "reply": item.replies[0]}
+    return {"item": item.key, "context": item.context, "reply_a": item.replies[0], "reply_b": item.replies[1]}
+
+
+def _cell(value: str | tuple[str, ...]) -> str:
+    if isinstance(value, tuple):
+        return "  ".join(f"[{number}] {one_line(turn)}" for number, turn in enumerate(value, 1))
+    text = one_line(value)
+    return f"'{text}" if _NOT_TEXT.fullmatch(text) else text
+
+
+def _rows(file: TextFile) -> Iterator[tuple[int, dict[str, str]]]:
+    if "".join(file.head).lstrip().startswith("{"):
+        return ((number, _json_row(file, number, line)) for number, line in file.lines() if line.strip())
+    table = find_table(file, _COLUMNS, optional=_COLUMNS.keys() - {"label"})
+    if table is None or not ("item" in table.places or {"topic", "reply"} <= table.places.keys()):
+        raise StcError(f"{file.path}: no header names the columns item and label; keep the sheet's first row")
+    return table.rows()
+
+
+def _json_row(file: TextFile, number: int, line: str) -> dict[str, str]:
+    try:
+        row = {key.strip().lower(): str(value).strip() for key, value in json.loads(line).items() if value is not None}
+    except (ValueError, AttributeError, RecursionError):
+        raise file.error(number, "not a JSON object; write one a line") from None
+    return {"reply": row.get("reply_a", ""), **row}
+
+
+def _is_blank_sheet(path: Path) -> bool:
+    try:
+        return all("item" in row and not row.get("label") for _, row in _rows(TextFile(path)))
+    except StcError:
+        return False

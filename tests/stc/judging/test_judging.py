@@ -1,0 +1,139 @@
+import csv
+import json
+import random
+
+import pytest
+from sklearn.metrics import cohen_kappa_score
+
+from indexer.errors import StcError
+from stc.evaluation import Entry, Qrels, Run, evaluate
+from stc.judging import JudgmentStore, export_qrels, pool_pairs, pool_replies, read_sheet, summarise, write_sheet
+from stc.judging.agreement import cohen_kappa, fleiss_kappa, sign_test
+
+POSTS = {"t1": "下雪了", "t2": "=1+1"}
+LEVELS = {"真美": 2, "007": 0, '=HYPERLINK("x")': 1, "a, b; c": 1, "+1": 2}
+RETRIEVED = Run("R", {"t1": [Entry("c1", "真美"), Entry("c2", "007")], "t2": [Entry("c3", "+1")]})
+GENERATED = Run("G", {"t1": [Entry(None, text) for text in ("真美！", '=HYPERLINK("x")', "a, b; c")]})
+
+
+@pytest.fixture
+def store(tmp_path):
+    return JudgmentStore(tmp_path)
+
+
+@pytest.fixture
+def items(store):
+    return pool_replies(store, [RETRIEVED, GENERATED], POSTS)
+
+
+def rows_of(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def save(path, rows, delimiter=","):
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, rows[0], delimiter=delimiter)
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
+@pytest.fixture
+def filled(items, tmp_path):
+    rows = rows_of(write_sheet(tmp_path / "pool.csv", items))
+    return [{**row, "label": LEVELS[row["reply"].removeprefix("'")]} for row in rows]
+
+
+def test_the_pool_is_distinct_unjudged_and_cut(store, items):
+    assert sorted(item.replies[0] for item in items) == sorted(LEVELS)
+    fresh = pool_replies(store, [RETRIEVED], POSTS, depth=1, judged=Qrels({"t1": {"真美": 1}}))
+    assert [item.names for item in fresh] == [("c3",)]
+
+
+def test_another_post_under_a_known_id_is_refused(store, items):
+    with pytest.raises(StcError, match="another post as topic t1"):
+        pool_replies(store, [GENERATED], {"t1": "下雨了"})
+
+
+def test_a_sheet_is_blind_and_holds_only_text(filled):
+    assert list(filled[0]) == ["item", "topic", "post", "reply", "label", "assessor"]
+    assert {row["reply"] for row in filled} == {"真美", "'007", '\'=HYPERLINK("x")', "a, b; c", "'+1"}
+    assert {row["post"] for row in filled} == {"下雪了", "'=1+1"}
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_labels_survive_a_spreadsheet_and_score_bare_files(store, filled, tmp_path, delimiter):
+    mangled = [{**row, "reply": row["reply"].replace("'007", "7").replace("'+1", "#NAME?")} for row in filled[::-1]]
+    assert read_sheet(save(tmp_path / "filled.csv", mangled, delimiter), store, "Mei") == (5, 0)
+    paths = [run.save(tmp_path) for run in (RETRIEVED, GENERATED)]
+    report = evaluate(export_qrels(store).save(tmp_path / "qrels"), paths)
+    assert [(means["nG@1"], means["unjudged@10"]) for means in report.values()] == [(1, 0), (0.5, 0)]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [({"label": "3"}, "one of 0, 1, 2"), ({"item": "k0"}, "not in the pool"), ({"reply": "a, b; c"}, "sorted")],
+)
+def test_a_bad_row_records_nothing(store, filled, tmp_path, change, message):
+    filled.sort(key=lambda row: row["reply"] == "真美")
+    filled[-1].update(change)
+    with pytest.raises(StcError, match=f"line 6: .*{message}"):
+        read_sheet(save(tmp_path / "filled.csv", filled), store, "Mei")
+    assert store.labels() == {}
+
+
+def test_a_filled_sheet_needs_a_name_and_is_never_replaced(store, items, filled, tmp_path):
+    path = save(tmp_path / "pool.csv", filled)
+    with pytest.raises(StcError, match="who judged"):
+        read_sheet(path, store)
+    with pytest.raises(StcError, match="not a blank sheet"):
+        write_sheet(path, items)
+
+
+def test_exports_of_one_assessor_the_median_and_the_sum(store, items, tmp_path):
+    first, second = items[0].key, items[1].key
+    store.record([(first, "a", "2"), (first, "b", "2"), (first, "c", "0"), (second, "a", "1"), (second, "b", "2")])
+    store.record([(second, "b", None)])
+    assert export_qrels(store, ["c"]).levels == {"t1": {"c1": 0, "真美！": 0}}
+    assert export_qrels(store).levels == {"t1": {"c1": 2, "真美！": 2, "c2": 1}}
+    summed = Qrels.read(export_qrels(store, summed=True).save(tmp_path / "qrels"))
+    assert (summed.levels, summed.scale(None)) == ({"t1": {"c1": 4, "真美！": 4}}, (1, 2, 3, 4, 5, 6))
+
+
+def test_pairwise_sides_are_balanced_and_undone_in_the_table(store, tmp_path):
+    contexts = {f"d{number}": ["hi", f"turn {number}"] for number in range(21)}
+    ours = Run("new", {topic: [Entry(None, "good")] for topic in contexts})
+    theirs = Run("old", {topic: [Entry(None, "good" if topic == "d20" else "bad")] for topic in contexts})
+    pairs = pool_pairs(store, [ours, theirs], contexts)
+    assert pool_pairs(store, [ours, theirs], contexts, seed=1) == pairs
+    rows = [json.loads(line) for line in write_sheet(tmp_path / "s.jsonl", pairs).read_text().splitlines()]
+    assert len(rows) == 20
+    assert 9 <= sum(row["reply_a"] == "good" for row in rows) <= 11
+    for name in "xyz":
+        for row in rows:
+            number = int(row["context"][1].split()[1])
+            win, loss = "AB" if row["reply_a"] == "good" else "BA"
+            votes = [win, win, loss] if number < 12 else [loss] * 3 if number < 17 else [win, loss, "Tie"]
+            row["label"] = votes["xyz".index(name)]
+        (tmp_path / "filled").write_text("\n".join(map(json.dumps, rows)))
+        read_sheet(tmp_path / "filled", store, name)
+    (row,) = summarise(store).pairwise
+    assert (row["system"], row["win"], row["loss"], row["tie"]) == ("new", 12, 5, 4)
+
+
+def test_a_retrained_system_replaces_its_pairs_but_no_judgment(store):
+    old = Run("old", {"t1": [Entry(None, "bad")]})
+    (first,) = pool_pairs(store, [GENERATED, old], POSTS)
+    store.record([(first.key, "Mei", "tie")])
+    second = pool_pairs(store, [Run("G", {"t1": [Entry(None, "better")]}), old], POSTS)
+    assert (store.items("pairwise"), store.labels_of("Mei")) == (second, {first.key: "tie"})
+
+
+def test_agreement_statistics():
+    rng = random.Random(0)
+    pairs = [(label, rng.choice([label, "0", "1"])) for label in rng.choices("012", k=200)]
+    assert cohen_kappa(pairs) == pytest.approx(cohen_kappa_score(*zip(*pairs, strict=True)))
+    assert fleiss_kappa(["aaa", "aab", "bbb", "abb"]) == pytest.approx((2 / 3 - 0.5) / 0.5)
+    assert cohen_kappa([("0", "0")]) is None
+    assert sign_test(9, 1) == pytest.approx(22 / 1024)
