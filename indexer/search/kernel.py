@@ -1,6 +1,8 @@
 """Exact top-k BM25, a block of documents at a time (MaxScore over the runs in postings.py).
 
-Indices are unsigned in the inner loops, which spares numba's check for negative ones.
+The threshold comes from a histogram of the scores so far, which costs far less than keeping a heap up to date; the
+heap sees only the few that are left at the end. Inner loops avoid branches, and use unsigned indices, which spares
+numba's check for negative ones.
 """
 
 import numba
@@ -10,34 +12,100 @@ from numpy import float32, uint32, uint64
 from indexer.search.postings import BLOCK, BLOCK_BITS
 
 SLACK = float32(1.0002)  # bounds are summed in another order than scores; rounding must not drop a hit
-PROBE_COST = 12  # a binary search, in postings scanned
-SKIPPED_SHARE = float32(0.8)  # of the threshold: skipping all that is allowed leaves too many candidates
-ONE = uint64(1)
-LOW_BITS = uint64(0xFFFFFFFF)
+PROBE_COST = uint64(12)  # a binary search, in postings scanned
+SKIPPED_SHARE = float32(0.3)  # of the threshold: skipping all that is allowed leaves too many candidates
+TINY = float32(1e-37)
+ONE, HALF, LOW_HALF = uint64(1), uint64(32), uint64(0xFFFFFFFF)
+BIN_SHIFT = uint64(16)  # positive floats sort as their bits do: the top 16 give 128 bins an octave
+
+_step = numba.njit(cache=True, nogil=True, inline="always")
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
-def _replace_least(heap: np.ndarray, size: uint64, key: uint64) -> None:
-    """Sift down in a min-heap that starts at index 1."""
-    at, child = ONE, uint64(2)
-    while child <= size:
-        child += uint64((heap[child + ONE] < heap[child]) & (child < size))
-        if heap[child] >= key:
-            break
-        heap[at] = heap[child]
-        at, child = child, child + child
-    heap[at] = key
+@_step
+def _gather(
+    starts: np.ndarray,
+    stops: np.ndarray,
+    factors: np.ndarray,
+    leading: int,
+    needed: float32,
+    places: np.ndarray,
+    impacts: np.ndarray,
+    sums: np.ndarray,
+    candidates: np.ndarray,
+    partials: np.ndarray,
+) -> uint64:
+    """Sum the leading runs, and list the documents that reach `needed`."""
+    for term in range(leading - 1):
+        factor = factors[term]
+        for at in range(starts[term], stops[term]):
+            sums[places[at]] += factor * impacts[at]
+    count = uint64(0)
+    for term in range(leading - 1, -1, -1):
+        factor = factors[term] if term == leading - 1 else float32(0)  # the longest run is read only once
+        for at in range(starts[term], stops[term]):
+            place = places[at]
+            partial = sums[place] + factor * impacts[at]
+            sums[place] = 0
+            candidates[count], partials[count] = place, partial
+            count += uint64(partial >= needed)
+    return count
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
-def _probe(places: np.ndarray, start: uint64, stop: uint64, place: int) -> uint64:
-    """The last posting of a run at or before a place, or its first; without branches."""
-    length = stop - start
-    while length > ONE:
-        half = length >> ONE
-        start += half * uint64(places[start + half] <= place)
-        length -= half
-    return start
+@_step
+def _refine(
+    start: uint64,
+    stop: uint64,
+    factor: float32,
+    needed: float32,
+    places: np.ndarray,
+    impacts: np.ndarray,
+    sums: np.ndarray,
+    candidates: np.ndarray,
+    partials: np.ndarray,
+    count: uint64,
+) -> uint64:
+    """Add one more run to the candidates alone, and keep those that reach `needed`."""
+    if count * PROBE_COST < stop - start:
+        for each in range(count):
+            at, length, place = start, stop - start, candidates[each]
+            while length > ONE:
+                half = length >> ONE
+                at += half * uint64(places[at + half] <= place)
+                length -= half
+            partials[each] += factor * impacts[at] * float32(places[at] == place)
+    else:
+        for at in range(start, stop):
+            sums[places[at]] = impacts[at]
+        for each in range(count):
+            partials[each] += factor * sums[candidates[each]]
+        for at in range(start, stop):
+            sums[places[at]] = 0
+    kept = uint64(0)
+    for each in range(count):
+        candidates[kept], partials[kept] = candidates[each], partials[each]
+        kept += uint64(partials[each] >= needed)
+    return kept
+
+
+@numba.njit(cache=True, nogil=True)
+def _settle(pending: np.ndarray, level: uint64, rows: np.ndarray, heap: np.ndarray) -> None:
+    """Move the pending documents that are still high enough into a min-heap of keys."""
+    kept, size = uint64(0), uint64(len(heap))
+    for key in pending:
+        pending[kept] = key
+        kept += uint64(key >> (HALF + BIN_SHIFT) >= level)
+    for each in range(kept):
+        pending[each] = (pending[each] | LOW_HALF) - uint64(rows[pending[each] & LOW_HALF])
+    for key in pending[:kept]:
+        if key > heap[0]:
+            at, child = uint64(0), ONE
+            while child < size:
+                child += uint64(heap[min(child + ONE, size - ONE)] < heap[child])
+                if heap[child] >= key:
+                    break
+                heap[at] = heap[child]
+                at, child = child, child + child + ONE
+            heap[at] = key
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
@@ -57,9 +125,9 @@ def top_k(
     A query's terms come rarest first. Every score is summed in that order, so equal documents tie exactly.
     """
     found = np.zeros((len(offsets) - 1, k), uint64)
-    sums = np.zeros(BLOCK, float32)  # all zero between uses
+    sums, histogram = np.zeros(BLOCK, float32), np.zeros(1 << 15, uint32)  # all zero between uses
     candidates, partials = np.empty(BLOCK + 1, np.uint16), np.empty(BLOCK + 1, float32)
-    heap = np.empty(k + 2, uint64)
+    pending = np.empty(2 * BLOCK + 1, uint64)
     cursors, starts, stops = np.empty(len(terms), uint64), np.empty(len(terms), uint64), np.empty(len(terms), uint64)
     factors, bounds = np.empty(len(terms), float32), np.empty(len(terms) + 1, float32)
 
@@ -67,8 +135,9 @@ def top_k(
         first, last = uint64(offsets[query]), uint64(offsets[query + 1])
         for term in range(first, last):
             cursors[term] = first_runs[terms[term]]
-        heap[:] = 0
-        threshold = float32(0)
+        threshold = TINY  # the lower edge of bin `level`; `above` documents have reached it
+        level = above = waiting = highest = uint64(0)
+        lowest = uint64(len(histogram))
 
         for block in range((len(rows) + BLOCK - 1) >> BLOCK_BITS):
             # The terms that occur here, and the most that each, with all after it, can add.
@@ -83,54 +152,35 @@ def top_k(
             bounds[present] = 0
             for term in range(present - 1, -1, -1):
                 bounds[term] += bounds[term + 1]
-            if present == 0 or bounds[0] < threshold:
+            if bounds[0] < threshold:
                 continue
 
             # A document with none of the leading terms cannot reach the threshold.
-            leading = 0
+            leading = 1
             while leading < present and bounds[leading] >= threshold * SKIPPED_SHARE:
-                factor = factors[leading]
-                for at in range(starts[leading], stops[leading]):
-                    sums[places[at]] += factor * impacts[at]
                 leading += 1
-            count = uint64(0)
-            needed = max(threshold / SLACK - bounds[leading], float32(1e-37))
-            for term in range(leading):
-                for at in range(starts[term], stops[term]):
-                    place = places[at]
-                    partial = sums[place]
-                    sums[place] = 0
-                    if partial >= needed:
-                        candidates[count], partials[count] = place, partial
-                        count += ONE
-
+            needed = max(threshold / SLACK - bounds[leading], TINY)
+            count = _gather(starts, stops, factors, leading, needed, places, impacts, sums, candidates, partials)
             for term in range(leading, present):
-                factor, start, stop = factors[term], starts[term], stops[term]
-                if count * uint64(PROBE_COST) < stop - start:
-                    for each in range(count):
-                        at = _probe(places, start, stop, candidates[each])
-                        partials[each] += factor * impacts[at] * float32(places[at] == candidates[each])
-                else:
-                    for at in range(start, stop):
-                        sums[places[at]] = impacts[at]
-                    for each in range(count):
-                        partials[each] += factor * sums[candidates[each]]
-                    for at in range(start, stop):
-                        sums[places[at]] = 0
-                needed, kept = threshold / SLACK - bounds[term + 1], uint64(0)
-                for each in range(count):
-                    candidates[kept], partials[kept] = candidates[each], partials[each]
-                    kept += uint64(partials[each] >= needed)
-                count = kept
+                start, stop, needed = starts[term], stops[term], threshold / SLACK - bounds[term + 1]
+                count = _refine(start, stop, factors[term], needed, places, impacts, sums, candidates, partials, count)
 
             for each in range(count):
-                if partials[each] >= threshold:
-                    row = rows[(block << BLOCK_BITS) + candidates[each]]
-                    key = uint64(float32(partials[each]).view(uint32)) << uint64(32) | LOW_BITS - uint64(row)
-                    if key > heap[1]:
-                        _replace_least(heap, uint64(k), key)
-                        threshold = uint32(heap[1] >> uint64(32)).view(float32)
+                bits, counts = uint64(float32(partials[each]).view(uint32)), uint64(partials[each] >= threshold)
+                pending[waiting] = bits << HALF | uint64((block << BLOCK_BITS) + candidates[each])
+                histogram[bits >> BIN_SHIFT] += counts
+                waiting, above = waiting + counts, above + counts
+                lowest, highest = min(lowest, bits >> BIN_SHIFT), max(highest, bits >> BIN_SHIFT)
+            if above >= uint64(k):
+                level = max(level, lowest)
+                while above - histogram[level] >= uint64(k):
+                    above -= histogram[level]
+                    level += ONE
+                threshold = uint32(level << BIN_SHIFT).view(float32)
+            if waiting > BLOCK:
+                _settle(pending[:waiting], level, rows, found[query])
+                waiting = uint64(0)
 
-        for rank in range(k):
-            found[query, rank] = heap[rank + 1]
+        _settle(pending[:waiting], level, rows, found[query])
+        histogram[lowest : highest + ONE] = 0
     return found
