@@ -16,7 +16,7 @@ from indexer.ragged import Ragged
 from indexer.threads import thread_count
 
 REPRODUCIBLE_PAIRS = 1_000_000  # gensim repeats itself only with one worker; above this, speed comes first
-TRAINING_PAIRS = 2_000_000  # passes are added or removed until about this many pairs are read
+TRAINING_PAIRS = 1_200_000  # passes are added or removed until about this many pairs are read
 SMALL_CORPUS_PAIRS = 20_000  # below this, words that occur once are kept too
 
 
@@ -73,16 +73,22 @@ def train_word2vec(corpus: Corpus, settings: Word2VecSettings, folder: Path) -> 
         model.build_vocab_from_freq(dict(zip(words, counts[kept].tolist(), strict=True)))
         with progress("Training word2vec", epochs * pairs) as advance:
             model.train(_Sentences(corpus, names, advance), total_examples=pairs, epochs=epochs)
-        vectors[:-1] = _spread(model.wv[words], counts[kept], corpus.idf("comment", kept))
+        vectors[:-1] = _whitened(model.wv[words], texts[kept]) * corpus.idf("comment", kept)[:, None]
     places = np.full(len(corpus.vocabulary), len(kept), np.int32)
     places[kept] = np.arange(len(kept))
     save_arrays(folder, {"vectors": vectors, "places": places})
     return asdict(settings) | {"passes": epochs, "workers": workers, "words": len(kept)}
 
 
-def _spread(vectors: np.ndarray, counts: np.ndarray, idf: np.ndarray) -> np.ndarray:
-    vectors = vectors - np.average(vectors, axis=0, weights=counts)
-    return vectors
+def _whitened(vectors: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Raw vectors crowd into a few directions, so any two sums look alike. Centre and whiten them."""
+    vectors = _unit(vectors - np.average(vectors, axis=0, weights=counts))
+    variances, axes = np.linalg.eigh((vectors.T * (counts / counts.sum())) @ vectors)
+    return _unit(vectors @ (axes / np.sqrt(variances + 1e-6)))
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
 
 
 class WordVectors:
