@@ -1,16 +1,14 @@
 """Building the corpus part: pairs, then terms, then postings, on local disk or on a server."""
 
-from __future__ import annotations
-
 import shutil
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from indexer import server as servers
 from indexer.corpus import POSTINGS, STORE, Corpus
 from indexer.errors import StcError
 from indexer.merging import StoreWriter
@@ -37,9 +35,6 @@ from indexer.text.pipeline import detect_language
 from indexer.threads import map_threads
 from indexer.vocabulary import VocabularyWriter
 
-if TYPE_CHECKING:
-    from indexer.server import ServerOptions
-
 LANGUAGE_SAMPLE = 2000
 
 
@@ -49,9 +44,11 @@ def build_corpus(
     extra: Iterable[PairBatch],
     pipeline_for: Callable[[str], Pipeline],
     sources: Sequence[str] = (),
-    server: ServerOptions | None = None,
+    server: servers.ServerOptions | None = None,
 ) -> None:
     """Replies come from `own`; `extra` only helps training and expansion. `pipeline_for` gets the language found."""
+    if server is not None:
+        servers.check(server)
     with building(home) as build:
         folder = build.folder
         (folder / STORE).mkdir()
@@ -62,20 +59,25 @@ def build_corpus(
         # The same on both back ends, and for the same input again: trained parts then stay fresh.
         digest = fingerprint(build.files(), [facts["pipeline"], facts["searchable"]])
         facts |= {"fields": _write_postings(folder, facts["searchable"], facts["words"]), "sources": list(sources)}
+        previous = _location(home)
         if server is None:
             build.commit(facts, {}, digest)
+            if previous:
+                servers.report_left_behind(previous)
             return
-
-        from indexer.server import retire, upload
-
-        previous = None
-        with suppress(MissingPartError, DamagedPartError):
-            previous = open_part(home, "").facts.get("server")
-        location = upload(Corpus(Part(folder, digest, {}, facts)), server, previous)
+        location = servers.upload(Corpus(Part(folder, digest, {}, facts)), server, previous, home)
         shutil.rmtree(folder / STORE)
         shutil.rmtree(folder / POSTINGS)
         build.commit(facts | {"server": location}, {}, digest)
-        retire(location, server)
+        servers.retire(location, server)
+
+
+def _location(home: Path) -> dict[str, Any] | None:
+    """Where on a server the live corpus is, if it is on one."""
+    try:
+        return open_part(home, "").facts.get("server")
+    except (MissingPartError, DamagedPartError):
+        return None
 
 
 def _write_pairs(folder: Path, own: Iterable[PairBatch], extra: Iterable[PairBatch]) -> dict[str, Any]:

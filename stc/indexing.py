@@ -12,6 +12,7 @@ from indexer.files import read_lines
 from indexer.pairs import PairBatch
 from indexer.parts import MANIFEST
 from indexer.readers import ReadOptions, Source, find_corpora, read_corpus
+from indexer.server import ServerOptions
 from indexer.text import Pipeline, fold
 from stc.systems.rows import File
 from stc.workspace import MARKER, Workspace, default_path, files_of
@@ -91,20 +92,20 @@ def _folded_lines(path: File, encoding: str) -> list[str]:
     return [fold(line).strip() for _, line in read_lines(Path(path), encoding) if line.strip()]
 
 
-def _server_options(url: str | None, given: dict[str, Any]) -> Any:
+def _server_options(url: str | None, given: dict[str, Any]) -> ServerOptions | None:
     given = {name: value for name, value in given.items() if value is not None}
     if url is None:
         if given:
             raise StcError(f"--{next(iter(given)).replace('_', '-')} is an option for a server: give --url too.")
         return None
-    from indexer.server import ServerOptions
-
     return ServerOptions(url=url, **given)
 
 
 def _claim(path: Path, force: bool) -> None:
     """Make sure that we write only into an empty folder or a workspace."""
-    if path.is_file() or (path.is_dir() and any(path.iterdir()) and not (path / MARKER).is_file()):
+    # Judging can begin before there is an index.
+    occupied = path.is_file() or (path.is_dir() and any(entry.name != "judgments" for entry in path.iterdir()))
+    if occupied and not (path / MARKER).is_file():
         raise StcError(f"{path} is not a workspace (it has no {MARKER}) and not empty: choose another folder with -w.")
     if (path / "corpus" / MANIFEST).exists() and not force:
         raise StcError(f"{path} already holds a corpus: add --force to replace it, or choose another folder with -w.")

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -24,8 +27,16 @@ def train(workspace: Workspace, names: Sequence[str], options: TrainOptions) -> 
     """Train the systems' own parts, and whatever those need that is missing or stale. Returns the parts trained."""
     plan = _plan(workspace, names)
     _check(plan, options)
+    _wait_for_other_processes()
     for at, kind in enumerate(plan):
-        _train_part(workspace, kind, _share(options, plan[at:]))
+        share = _share(options, plan[at:])
+        if int(os.environ.get("RANK", 0)) == 0 or not _under_torchrun():
+            _train_part(workspace, kind, share)
+        elif kind.parallel:  # only the first process saves
+            with TemporaryDirectory() as folder:
+                kind.train(workspace, share, Path(folder))
+        _wait_for_other_processes()
+        workspace.forget_parts()
     return [kind.name for kind in plan]
 
 
@@ -79,4 +90,14 @@ def _train_part(workspace: Workspace, kind: PartKind, options: TrainOptions) -> 
         facts = kind.train(workspace, options, build.folder)
         build.commit({"seed": options.seed, **facts}, built_from)
         shutil.rmtree(workspace.checkpoints(kind.name), ignore_errors=True)
-    workspace.forget_parts()
+
+
+def _under_torchrun() -> bool:
+    return int(os.environ.get("WORLD_SIZE", 1)) > 1
+
+
+def _wait_for_other_processes() -> None:
+    if _under_torchrun():
+        from generator.devices import join_processes
+
+        join_processes()

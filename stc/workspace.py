@@ -24,7 +24,6 @@ from stc.systems.table import PARTS, SYSTEMS, find_system, trained_by
 
 if TYPE_CHECKING:
     from indexer.server import ServerOptions
-
     from stc.evaluation import Run
 
 MARKER = "STC-WORKSPACE"  # an empty file: `stc index` writes into no folder that lacks it, unless that is empty

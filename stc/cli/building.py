@@ -36,8 +36,8 @@ def index(
     shards: Annotated[int | None, Option(min=1, help="Shards an index. [default: 1]")] = None,
     replicas: Annotated[int | None, Option(min=0, help="Replicas a shard.")] = None,
     user: Annotated[str | None, Option(help="For basic authentication.")] = None,
-    password: Annotated[str | None, Option(help="Better given in the environment: see docs/servers.md.")] = None,
-    api_key: Annotated[str | None, Option(help="Better given in the environment: see docs/servers.md.")] = None,
+    password: Annotated[str | None, Option(help="Safer given as STC_SERVER_PASSWORD.")] = None,
+    api_key: Annotated[str | None, Option(help="Safer given as STC_SERVER_API_KEY.")] = None,
     ca_file: Annotated[Path | None, Option(help="The CA that signed the server's certificate.")] = None,
     as_json: JsonOption = False,
 ) -> None:

@@ -135,8 +135,10 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Write an NTCIR run file for each system."""
+    from stc.evaluation.naming import check_team
     from stc.systems.table import find_system
 
+    check_team(team)
     opened = stc.open(workspace)
     names = list(dict.fromkeys(find_system(each).name for each in systems or [opened.default_system]))
     if name and len(names) > 1:

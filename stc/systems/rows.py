@@ -66,6 +66,7 @@ class PartKind:
     uses: tuple[str, ...] = ()  # the same, but only if it is there already
     settings: tuple[str, ...] = ()  # the names that it accepts from `--set`
     time_share: float = 1.0  # its weight when `--minutes` is divided between parts
+    parallel: bool = False  # whether every process under torchrun takes part
 
 
 @dataclass(frozen=True)
