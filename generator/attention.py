@@ -38,6 +38,7 @@ class Attention(nn.Module):
             scores = scores if scale is None else scores * scale
         else:
             slots = keys[:, None] if scale is None else keys[:, None] * scale[..., None].to(keys.dtype)
-            scores = self.energy(torch.tanh(projected[:, :, None] + slots)).squeeze(-1).float()
+            # tanh(x) = 2 sigmoid(2x) - 1, and softmax ignores the constant. In bfloat16, sigmoid is far faster.
+            scores = 2 * self.energy((2 * projected[:, :, None] + 2 * slots).sigmoid_()).squeeze(-1).float()
         weights = (scores + torch.where(mask if mask.ndim == 3 else mask[:, None], 0.0, -1e9)).softmax(-1)
         return (weights if scale is None else weights * scale).to(values.dtype) @ values, weights

@@ -1,8 +1,8 @@
 """Where a model runs, in what precision, and among how many processes."""
 
+import atexit
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from datetime import timedelta
 
 import torch
 from torch import distributed
@@ -29,7 +29,7 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         native = torch.cuda.get_device_capability(device) >= (8, 0)
     else:
-        native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        native = torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
 
 
@@ -37,16 +37,14 @@ def mixed_precision(device: torch.device, enabled: bool = True) -> torch.autocas
     return torch.autocast(device.type, torch.bfloat16, enabled=enabled and fast_dtype(device) == torch.bfloat16)
 
 
-@contextmanager
-def process_group(device: torch.device) -> Iterator[tuple[int, int]]:
-    """Yield this process's rank and the number of processes: (0, 1) unless started by torchrun."""
-    if device.type == "cuda":
-        torch.cuda.set_device(device)
+def join_processes() -> tuple[int, int]:
+    """Wait until all of torchrun's processes are here. Returns this one's rank and their number: (0, 1) if alone."""
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
-        yield 0, 1
-        return
-    # The group is left open: torchrun's store cannot be joined twice, and a command may train several parts.
+        return 0, 1
+    # Opened once and kept, as a command may train several parts. The others wait long while the first learns topics.
     if not distributed.is_initialized():
-        distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
-    yield distributed.get_rank(), distributed.get_world_size()
-    distributed.barrier()
+        backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
+        distributed.init_process_group(backend, timeout=timedelta(hours=12))
+        atexit.register(distributed.destroy_process_group)
+    distributed.all_reduce(torch.zeros(1))
+    return distributed.get_rank(), distributed.get_world_size()

@@ -44,10 +44,10 @@ class OutputLayer(nn.Module):
             result = result.index_add(0, rows, -loss)
         return result
 
-    def log_probabilities(self, features: Tensor) -> Tensor:
-        """(N, width) -> float32 (N, size)."""
+    def log_probabilities(self, features: Tensor, offset: Tensor | None = None) -> Tensor:
+        """(N, width) -> float32 (N, size), with each row's `offset` added to it."""
         head, *tails = (functional.linear(features, *layer).float().log_softmax(-1) for layer in self._layers())
-        words = self.sizes[0]
+        head, words = head if offset is None else head + offset[:, None], self.sizes[0]
         return torch.cat([head[:, :words], *(tail + head[:, words + n, None] for n, tail in enumerate(tails))], 1)
 
     def _layers(self) -> list[tuple[Tensor, Tensor]]:

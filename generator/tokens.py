@@ -1,9 +1,9 @@
 """The generator's tokens: single Chinese characters, runs of letters and digits, and punctuation marks."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from indexer.text import plain
+from indexer.text import plain, plain_many
 
 NUMBER = "<num>"
 
@@ -16,12 +16,13 @@ _FULL_WIDTH = str.maketrans(",!?:;()", "，！？：；（）")
 
 def split(text: str) -> list[str]:
     """Lower-cased tokens of a text without its markup. BLEU and Distinct-n count these."""
-    return _TOKEN.findall(plain(text))
+    return _TOKEN.findall(plain(text).replace("’", "'"))
 
 
-def model_tokens(text: str) -> list[str]:
+def model_tokens(texts: Sequence[str]) -> list[list[str]]:
     """As `split`, with numbers normalised and a run of one character cut to three."""
-    return [NUMBER if token.isdigit() else token for token in _TOKEN.findall(_STUTTER.sub(r"\1\1\1", plain(text)))]
+    rows = (_TOKEN.findall(_STUTTER.sub(r"\1\1\1", text)) for text in plain_many(texts))
+    return [[NUMBER if token.isdigit() else token for token in row] for row in rows]
 
 
 def join(tokens: Iterable[str], language: str) -> str:

@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from torch import distributed, nn
 
-from generator.devices import mixed_precision, process_group
+from generator.devices import join_processes, mixed_precision
 from generator.seeds import seed_of
 from generator.training.checkpoints import Checkpoints, load_weights, save_weights
 from generator.training.history import write_log, write_plot
@@ -48,9 +48,11 @@ def train(
     `deadline` is on the monotonic clock. The model's first weights are the caller's to seed.
     """
     task.model.to(device)
-    with process_group(device) as (rank, processes):
-        trainer = _Trainer(task, settings, checkpoints, device, deadline, rank, processes)
-        reason = trainer.run()
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    rank, processes = join_processes()
+    trainer = _Trainer(task, settings, checkpoints, device, deadline, rank, processes)
+    reason = trainer.run()
     task.model.eval()
     state = trainer.state
     if rank == 0:
@@ -204,15 +206,14 @@ class _Trainer:
         """The largest of each value among the processes, so that all of them take the same branch."""
         if self.processes == 1:
             return list(values)
-        shared = torch.tensor(values, dtype=torch.float64, device=self.device)
+        shared = torch.tensor(values, dtype=torch.float64)
         distributed.all_reduce(shared, distributed.ReduceOp.MAX)
         return shared.tolist()
 
     def _diverged(self) -> StcError:
         kept = "" if self.state.best is None else f"; the best weights so far are kept in {self.checkpoints.best}"
-        return StcError(
-            f"The loss is not finite at step {self.state.step + 1:,}{kept}; train again with a lower --set learning_rate"
-        )
+        cure = "train again with a lower --set learning_rate and matrix_rate"
+        return StcError(f"The loss is not finite at step {self.state.step + 1:,}{kept}; {cure}.")
 
 
 @contextmanager

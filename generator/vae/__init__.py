@@ -1,0 +1,1 @@
+"""The LSTM-VAE behind G1 to G5."""

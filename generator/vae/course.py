@@ -1,0 +1,58 @@
+"""From an indexed corpus to the examples that the generator learns from."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from generator.tokens import model_tokens
+from generator.topics import TopicModel
+from generator.vae.examples import Examples, held_out, tokenise, worth_learning
+from generator.vae.learning import Lessons
+from generator.vae.settings import VaeSettings
+from generator.vocabulary import Vocabulary
+from indexer.corpus import Corpus
+from indexer.errors import StcError
+from indexer.progress import progress
+from indexer.ragged import Ragged
+
+
+def prepare(
+    corpus: Corpus, topics: TopicModel, settings: VaeSettings, seed: int, validation: Sequence[Sequence[str]] = ()
+) -> tuple[Vocabulary, Lessons]:
+    """Without `validation` dialogues, some of the corpus's posts are held out."""
+    posts = corpus.counts["post"]
+
+    def texts() -> Iterator[list[str]]:
+        with progress("Reading the corpus", posts + corpus.counts["comment"]) as advance:
+            for side in ("post", "comment"):
+                for rows in corpus.row_batches(side):
+                    yield corpus.store.texts(side, rows)
+                    advance(len(rows))
+
+    vocabulary, rows = tokenise(texts(), settings.vocabulary, max(settings.post_length, settings.reply_length))
+    border = rows.offsets[posts]
+    examples = Examples(
+        Ragged(rows.values[:border], rows.offsets[: posts + 1]),
+        Ragged(rows.values[border:], rows.offsets[posts:] - border),
+        np.concatenate([topics.top(corpus.store.terms("comment", rows)) for rows in corpus.row_batches("comment")]),
+        np.concatenate([corpus.store.pairs(rows) for rows in corpus.row_batches("pair")]),
+    )
+    random = np.random.default_rng(seed)
+    examples = worth_learning(examples, settings, random)
+    if not len(examples) or np.ptp(examples.pairs[:, 0]) == 0:
+        raise StcError(
+            f"The generator needs at least two posts with a comment of {settings.min_reply_length} tokens or more: "
+            "index a larger corpus, or lower --set min_reply_length."
+        )
+    if validation:
+        parts = examples, _given(validation[: settings.validation_pairs], vocabulary, examples)
+    else:
+        parts = held_out(examples, settings.validation_pairs, random)
+    return vocabulary, Lessons(*parts, len(vocabulary), len(topics))
+
+
+def _given(dialogues: Sequence[Sequence[str]], vocabulary: Vocabulary, like: Examples) -> Examples:
+    posts, comments = (vocabulary.encode(model_tokens([turns[at] for turns in dialogues])) for at in (-2, -1))
+    rows = np.arange(len(dialogues))
+    return replace(like, posts=posts, comments=comments, topics=np.full(len(rows), -1), pairs=np.stack([rows, rows], 1))

@@ -1,0 +1,142 @@
+"""A trained generator: drafting replies to a post, and the likelihoods of given ones."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+
+from generator.decoding import Decoding, decode
+from generator.devices import choose_device, fast_dtype
+from generator.likelihood import Likelihoods
+from generator.seeds import seed_of
+from generator.tokens import NUMBER, join, model_tokens
+from generator.training import load_weights
+from generator.vae.batches import FIRST_TOPIC, PLAIN, REVERSE, Batch, Sources, as_source, as_target, joined
+from generator.vae.model import Vae
+from generator.vae.ranking import Evidence
+from generator.vae.settings import VaeSettings
+from generator.vae.stepper import VaeStepper
+from generator.vocabulary import Vocabulary
+from indexer.parts import Part
+from indexer.protocols import Candidates, Context
+from indexer.ragged import Ragged
+
+TEXTS_A_BATCH = 256
+MAX_SCORED_TOKENS = 200  # of a reply
+WORDLESS_LIMIT = 10  # tokens in a reply to a post that has none, such as a lone emoticon
+MAX_NOISE = 1e3  # far past where every gate saturates; more would overflow
+SAMPLING = Decoding("sample", temperature=0.7, min_share=0.05, min_length=5, no_repeat=3)
+
+
+@dataclass(frozen=True)
+class Steering:
+    """z is the prior's mean plus N(mean, deviation) noise, in units of the prior's standard deviation."""
+
+    topic: int = -1
+    mean: float = 0.0
+    deviation: float = 0.8
+
+
+@dataclass(frozen=True)
+class Draft:
+    text: str
+    log_probability: float  # under its own z and topic, a token
+    cut: bool  # by the length limit
+
+
+class EvidenceScorer:
+    def __init__(self, writer: "Writer", measure: Callable[[Evidence], np.ndarray]) -> None:
+        self.writer, self.measure = writer, measure
+
+    def score(self, candidates: Candidates) -> np.ndarray:
+        return self.measure(self.writer.evidence(candidates))
+
+
+class Writer:
+    """It reads a context's last turn. Each post has its own batches, so results never depend on the other posts."""
+
+    def __init__(self, model: Vae, vocabulary: Vocabulary, language: str, device: torch.device) -> None:
+        self.model = model.to(device, fast_dtype(device)).eval().requires_grad_(False)
+        self.settings, self.vocabulary, self.language, self.device = model.settings, vocabulary, language, device
+        self.banned = (*Decoding.banned, *([vocabulary.ids[NUMBER]] if NUMBER in vocabulary.ids else []))
+        self.reply_given_post = EvidenceScorer(self, lambda evidence: evidence.reply)
+        self.post_given_reply = EvidenceScorer(self, lambda evidence: evidence.post)
+        self.relevance = EvidenceScorer(self, Evidence.total)
+
+    @classmethod
+    def load(cls, part: Part, topics: int, language: str) -> "Writer":
+        vocabulary = Vocabulary.load(part.folder / "vocabulary.json")
+        model = Vae(VaeSettings(**part.facts["settings"]), len(vocabulary), topics)
+        load_weights(model, part.folder / "weights.safetensors")
+        return cls(model, vocabulary, language, choose_device())
+
+    def encode(self, texts: Sequence[str], limit: int) -> Ragged:
+        return self.vocabulary.encode([row[:limit] for row in model_tokens(texts)])
+
+    def drafts(
+        self, post: str, count: int, steering: Steering, decoding: Decoding = SAMPLING, seed: int = 0, spare: int = 0
+    ) -> list[Draft]:
+        """A reply (or a beam) for each of `count` draws of z, at most `spare` tokens longer than the post."""
+        ids = self.encode([post], self.settings.post_length)
+        seed = seed_of(seed, ids.values.tolist())
+        noise = np.random.default_rng(seed).normal(steering.mean, steering.deviation, (count, self.settings.latent))
+        memory = self.model.encode(Sources.of(as_source(ids, self.settings.post_length), self.device))
+        signal = torch.tensor([PLAIN if steering.topic < 0 else FIRST_TOPIC + steering.topic], device=self.device)
+        mean, log_std = self.model.prior_of(memory.summary, signal)
+        z = mean + log_std.exp() * torch.as_tensor(noise.clip(-MAX_NOISE, MAX_NOISE)).to(mean)
+        stepper = VaeStepper(self.model, memory, signal.new_zeros(count), signal.expand(count), z)
+        limit = min((len(ids.values) or WORDLESS_LIMIT) + spare, self.settings.reply_length)
+        decoding = replace(decoding, banned=self.banned, min_length=min(decoding.min_length, (limit + 1) // 2))
+        beams = decode(stepper, [limit] * count, decoding, range(seed, seed + count), self.device)
+        return [
+            Draft(self._text(found.tokens), found.log_probability / (len(found.tokens) + 1), found.cut)
+            for beam in beams
+            for found in beam
+        ]
+
+    def _text(self, ids: list[int]) -> str:
+        return join(self.vocabulary.decode(ids), self.language)
+
+    def evidence(self, candidates: Candidates) -> Evidence:
+        """Both likelihoods of each candidate, and what is needed to weigh them."""
+        bounds = candidates.offsets.tolist()
+        return Evidence.joined(
+            [
+                self._evidence(context[-1], candidates.texts[start : min(start + TEXTS_A_BATCH, end)])
+                for context, first, end in zip(candidates.contexts, bounds, bounds[1:], strict=False)
+                for start in range(first, end, TEXTS_A_BATCH)
+            ]
+        )
+
+    def _evidence(self, post: str, texts: Sequence[str]) -> Evidence:
+        settings, count = self.settings, len(texts)
+        asked, replies = self.encode([post], settings.post_length), self.encode(texts, MAX_SCORED_TOKENS)
+        sources = joined(
+            as_source(joined(asked, Ragged.of([[]])), settings.post_length),
+            as_source(replies, settings.reply_length, reverse=True),
+        )
+        forwards, backwards = as_target(replies), as_target(asked, settings.reply_length).take(np.zeros(count))
+        source_of = np.concatenate([np.repeat([0, 1], count), 2 + np.arange(count)])
+        signals = np.repeat([PLAIN, PLAIN, REVERSE], count)
+        batch = Batch.of(sources, joined(forwards, forwards, backwards), source_of, self.device, signals)
+        given, alone, backward = self._log_probabilities(batch).reshape(3, count)
+        return Evidence.of(asked[0], replies, given, alone, backward, backwards.lengths)
+
+    def likelihoods(self, contexts: Sequence[Context], replies: Sequence[str]) -> Likelihoods:
+        """Exact: the decoder is given neither z nor a topic."""
+        posts = self.encode([context[-1] for context in contexts], self.settings.post_length)
+        sources, targets = (
+            as_source(posts, self.settings.post_length),
+            as_target(self.encode(replies, MAX_SCORED_TOKENS)),
+        )
+        totals = np.empty(len(replies))
+        for start in range(0, len(replies), TEXTS_A_BATCH):
+            rows = np.arange(start, min(start + TEXTS_A_BATCH, len(replies)))
+            totals[rows] = self._log_probabilities(
+                Batch.of(sources.take(rows), targets.take(rows), rows - start, self.device)
+            )
+        return Likelihoods(totals, targets.lengths, self.vocabulary.fingerprint)
+
+    def _log_probabilities(self, batch: Batch) -> np.ndarray:
+        return self.model.log_probabilities(batch, self.model.encode(batch.sources)).cpu().numpy()
