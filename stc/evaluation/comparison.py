@@ -84,6 +84,14 @@ class Comparison(Report):
                 }
         return kinds
 
+    @property
+    def rivals(self) -> tuple[int, int]:
+        """The runs to set against each other first: each kind's best, or else the two best."""
+        names = list(self)
+        ranked = [row["best"] for row in self.kinds.values()] + sorted(names, key=lambda name: -self[name]["nG@1"])
+        first, second = [*dict.fromkeys(ranked), ranked[0]][:2]
+        return names.index(first), names.index(second)
+
     def tables(self) -> list[Table]:
         tables = super().tables()
         if self.diversity:

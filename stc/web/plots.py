@@ -1,0 +1,110 @@
+"""A comparison's plots, as files for a paper."""
+
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.font_manager import get_font_names
+
+from indexer.errors import StcError
+from indexer.parts import replace_file
+from stc.evaluation.comparison import ALPHA, Comparison
+from stc.evaluation.measures import MEASURES
+
+_BLUE, _ORANGE = "#0072b2", "#d55e00"  # told apart in grey and by colour-blind readers
+_LOOKS = {"retrieval": (_BLUE, "o"), "generation": (_ORANGE, "s")}
+_CHINESE_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei")
+_NO_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
+
+
+def save_plots(comparison: Comparison, folder: Path, file_type: str = "svg") -> list[Path]:
+    if file_type not in _NO_DATE:
+        raise StcError(f"plots cannot be saved as {file_type!r}; choose from {', '.join(_NO_DATE)}")
+    plots = {"means": _means}
+    if len(comparison) > 1:
+        plots |= {"significance": _significance, "per-topic": _per_topic}
+    if comparison.diversity:
+        plots["diversity"] = _diversity
+    folder.mkdir(parents=True, exist_ok=True)
+    style = {
+        "font.family": ["DejaVu Sans", *(font for font in _CHINESE_FONTS if font in get_font_names())],
+        "font.size": 9,
+        "text.parse_math": False,  # a run's name is text, dollars and all
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "figure.constrained_layout.use": True,
+        "svg.hashsalt": "stc",
+    }
+    paths = [folder / f"{name}.{file_type}" for name in plots]
+    with matplotlib.rc_context(style):  # type: ignore[arg-type]
+        for path, draw in zip(paths, plots.values(), strict=True):
+            with replace_file(path) as temporary:
+                draw(comparison).savefig(temporary, format=file_type, dpi=200, metadata=_NO_DATE[file_type])
+    return paths
+
+
+def _means(comparison: Comparison) -> Figure:
+    figure = Figure((7, 1 + 0.24 * len(comparison)))
+    panels = figure.subplots(1, len(MEASURES), sharex=True, sharey=True)
+    means, names = comparison.scores.mean(axis=1), list(comparison)
+    for m, axes in enumerate(panels):
+        for kind, facts in comparison.kinds.items():
+            rows = [names.index(name) for name in facts["runs"]]
+            colour, marker = _LOOKS[kind]
+            axes.hlines(rows, *comparison.intervals[rows, m].T, color=colour)
+            axes.plot(means[rows, m], rows, marker, color=colour, markersize=4, label=kind)
+        axes.set_title(MEASURES[m])
+        axes.grid(axis="x", alpha=0.3)
+    panels[0].set_yticks(range(len(names)), names)
+    panels[0].set(xlim=(0, None), ylim=(len(names) - 0.5, -0.5))
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False)
+    return figure
+
+
+def _significance(comparison: Comparison) -> Figure:
+    names, side = list(comparison), min(1.8 + 0.16 * len(comparison), 12)
+    figure = Figure((3 * side + 1.5, side + 1))
+    widest = max(np.abs(comparison.differences).max(), 1e-9)
+    panels = figure.subplots(1, len(MEASURES), sharey=True)
+    for m, axes in enumerate(panels):
+        image = axes.imshow(comparison.differences[..., m], cmap="RdBu", vmin=-1.3 * widest, vmax=1.3 * widest)
+        rows, columns = np.nonzero(comparison.p_values[..., m] < ALPHA)
+        axes.plot(columns, rows, "k*", markersize=min(6, 300 / len(names)))
+        axes.set_xticks(range(len(names)), names, rotation=90)
+        axes.set_yticks(range(len(names)), names)
+        axes.tick_params(labelsize=min(9, 700 / len(names)))
+        axes.set_title(MEASURES[m])
+    figure.colorbar(image, ax=panels, shrink=0.8, label=f"row − column (* p < {ALPHA})")
+    return figure
+
+
+def _per_topic(comparison: Comparison) -> Figure:
+    a, b = comparison.rivals
+    figure = Figure((7, 2.4))
+    panels = figure.subplots(1, len(MEASURES), sharey=True)
+    for m, axes in enumerate(panels):
+        gaps = np.sort(comparison.scores[a, :, m] - comparison.scores[b, :, m])[::-1]
+        axes.stairs(gaps.clip(min=0), fill=True, color=_BLUE)
+        axes.stairs(gaps.clip(max=0), fill=True, color=_ORANGE)
+        axes.axhline(0, color="black", linewidth=0.6)
+        axes.set(title=MEASURES[m], xlabel="topics, by difference", ylim=(-1.05, 1.05))
+    panels[0].set_ylabel(f"{comparison.runs[a].name} − {comparison.runs[b].name}")
+    return figure
+
+
+def _diversity(comparison: Comparison) -> Figure:
+    figure = Figure((7, 3))
+    panels = figure.subplots(1, 2, sharey=True)
+    for axes, field, label in zip(panels, ("types", "mean_length"), ("distinct tokens", "mean length"), strict=True):
+        for run in comparison.runs:
+            if counts := comparison.diversity.get(run.name):
+                point = getattr(counts, field), comparison[run.name]["nG@1"]
+                colour, marker = _LOOKS[run.kind]
+                axes.plot(*point, marker, color=colour)
+                if len(comparison) <= 20:
+                    axes.annotate(run.name, point, (0, 5), textcoords="offset points", fontsize=7, ha="center")
+        axes.set_xlabel(label)
+        axes.margins(0.15)
+    panels[0].set_ylabel("nG@1")
+    return figure

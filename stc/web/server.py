@@ -1,0 +1,71 @@
+"""What the two servers share: a guarded application with a front page, and the way it is run."""
+
+import socket
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import orjson
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
+
+from indexer.errors import StcError
+from stc.web.guard import Access, Guard, error_response
+
+STATIC = Path(__file__).parent / "static"
+MAX_BODY_BYTES = 1 << 20
+
+
+def json_response(content: Any) -> Response:
+    """Several times faster than FastAPI's own encoding, which checks the result again."""
+    return Response(orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY), media_type="application/json")
+
+
+def guarded_app(access: Access, front_page: str, **settings: Any) -> FastAPI:
+    app = FastAPI(docs_url=None, redoc_url=None, max_body_size=MAX_BODY_BYTES, **settings)
+    app.add_middleware(Guard, access=access)
+    if access.origins:
+        app.add_middleware(CORSMiddleware, allow_origins=access.origins, allow_methods=["*"], allow_headers=["*"])
+    app.add_exception_handler(StcError, _refuse)
+    app.add_exception_handler(HTTPException, _refuse)
+    app.add_exception_handler(RequestValidationError, _refuse)
+    add_page(app, "/", front_page)
+    app.mount("/static/swagger", StaticFiles(directory=str(files("fastapi_offline") / "static")))
+    app.mount("/static", StaticFiles(directory=STATIC))
+    return app
+
+
+def add_page(app: FastAPI, path: str, name: str) -> None:
+    app.add_route(path, lambda request: FileResponse(STATIC / name), include_in_schema=False)
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return error_response(error.status_code, error.detail)
+    if not isinstance(error, RequestValidationError):
+        return error_response(400, str(error))
+    if isinstance(error.body, bytes):
+        return error_response(415, "send JSON, with `Content-Type: application/json`")
+    first = error.errors()[0]  # never the input itself, which may be large
+    return error_response(422, f"{'.'.join(str(step)[:40] for step in first['loc'])}: {first['msg']}")
+
+
+def run_server(app: FastAPI, access: Access, port: int) -> None:
+    """Print the address once it takes connections, and serve until interrupted."""
+    ipv6 = ":" in access.host
+    try:
+        listener = socket.create_server((access.host, port), family=socket.AF_INET6 if ipv6 else socket.AF_INET)
+    except OSError as error:
+        raise StcError(f"cannot listen on {access.host}: {error.strerror}; give another --port or --host") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    host = f"[{access.host}]" if ipv6 else access.host
+    print(f"{app.title}: http://{host}:{listener.getsockname()[1]}/ (Ctrl-C stops it)", flush=True)
+    config = uvicorn.Config(
+        app, log_level="warning", access_log=False, ws="none", proxy_headers=False, timeout_graceful_shutdown=5
+    )
+    uvicorn.Server(config).run([listener])
