@@ -1,0 +1,69 @@
+"""Reading `--topics` and `--labels`, from one corpus or several, into what rankers learn from."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from indexer.errors import StcError
+from indexer.progress import log
+from indexer.protocols import Candidates
+from indexer.readers import read_topics
+from indexer.text import reply_keys
+from rankers.labels import Labelled
+from stc.evaluation import Qrels, labelled_replies
+from stc.systems.rows import TrainOptions
+from stc.workspace import Workspace
+
+Lookup = Callable[[Sequence[str]], Mapping[str, str]]
+
+
+def read_labelled(workspace: Workspace, options: TrainOptions) -> Labelled | None:
+    """Where two files label one reply to one post, the later wins."""
+    if not options.topics and not options.labels:
+        return None
+    if not options.topics or not options.labels:
+        raise StcError("--topics and --labels go together: the first holds the posts that the second is about.")
+    topics = [partial(_known, read_topics(Path(path), options.encoding)) for path in options.topics]
+    others = [Workspace(path).comment_texts for path in options.label_workspaces]
+    judged: dict[str, dict[str, tuple[str, float]]] = {}
+    for at, path in enumerate(options.labels):
+        posts_of = _lookup(topics, [], at, len(options.labels), "--topics")
+        texts_of = _lookup(others, [workspace.comment_texts], at, len(options.labels), "--label-workspace")
+        labels = labelled_replies([path], texts_of, options.encoding)
+        posts = posts_of(sorted({label.topic for label in labels}))
+        kept = [label for label in labels if label.topic in posts]
+        if not kept:
+            raise StcError(f"{path}: --topics holds none of its topics, such as {labels[0].topic}; give their file.")
+        if len(kept) < len(labels):
+            log.warning(f"{path}: left out {len(labels) - len(kept):,} labels, whose topics are not in --topics")
+        qrels = Qrels.read(path, encoding=options.encoding)
+        top = max(2 if qrels.gains is None else len(qrels.gains), *(label.level for label in kept))
+        for label, key in zip(kept, reply_keys([label.text for label in kept]), strict=True):
+            judged.setdefault(posts[label.topic], {})[key] = label.text, label.level / top
+    texts = [[text for text, _ in replies.values()] for replies in judged.values()]
+    grades = [grade for replies in judged.values() for _, grade in replies.values()]
+    return Labelled(Candidates.of([[post] for post in judged], texts), np.array(grades))
+
+
+def _known(texts: Mapping[str, str], ids: Iterable[str]) -> dict[str, str]:
+    return {name: texts[name] for name in ids if name in texts}
+
+
+def _lookup(given: Sequence[Lookup], own: Sequence[Lookup], at: int, files: int, option: str) -> Lookup:
+    """Corpora reuse ids. If `option` was given once for each label file, that file's own has the last word."""
+    in_step = len(given) == files
+
+    def texts_of(ids: Sequence[str]) -> dict[str, str]:
+        settled = dict(given[at](ids)) if in_step else {}
+        found: dict[str, str] = {}
+        for lookup in (*own, *given):
+            for name, text in lookup([name for name in ids if name not in settled]).items():
+                if found.setdefault(name, text) != text:
+                    raise StcError(
+                        f"The id {name} stands for two texts: give one {option} for each --labels, in order."
+                    )
+        return found | settled
+
+    return texts_of
