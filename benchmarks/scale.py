@@ -93,9 +93,7 @@ def main() -> None:
         workspace.reply_many(posts, "R2")
         workspace.search(posts, "pair")
         memory = psutil.Process().memory_info()
-        print(
-            f"  after {len(posts):,} replies and pair searches: {(memory.rss - memory.shared) / 1e9:.2f} GB beyond the maps"
-        )
+        print(f"  after {len(posts):,} queries: {(memory.rss - memory.shared) / 1e9:.2f} GB beyond the maps")
         for part in arguments.train:
             print("  {}: {:.0f} s, peak {:.2f} GB".format(part, *measured("train", part, "-w", path)), flush=True)
 
