@@ -1,5 +1,6 @@
 """`stc pool`, `stc judge` and `stc judgments`."""
 
+from collections import Counter
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -69,16 +70,18 @@ def pool(
         if runs or dialogues:
             raise StcError("--read takes no runs; to read several sheets, give --read before each")
         store = JudgmentStore(workspace, create=False)
-        labels, blank = map(sum, zip(*(read_sheet(sheet, store, assessor, encoding) for sheet in read), strict=True))
+        sheets = [read_sheet(sheet, store, assessor, encoding) for sheet in read]
+        counts, blank = sum((counts for counts, _ in sheets), Counter[str]()), sum(blank for _, blank in sheets)
         if out:
             _export(store, out, qrels or [], encoding)
-        result = {"labels": labels, "blank": blank}
-        message = f"Recorded {labels:,} labels; {blank:,} rows were blank. `stc judgments` sums up and writes qrels."
+        result = {"labels": counts.total(), "assessors": counts, "blank": blank}
+        recorded = ", ".join(f"{count:,} labels by {name}" for name, count in counts.items())
+        message = f"Recorded {recorded}; {blank:,} rows were blank. `stc judgments` sums up and writes qrels."
     else:
         store, items = _pool(workspace, runs, topics, qrels, depth, pairwise, dialogues, systems, limit, seed, encoding)
         items = store.unjudged(items, assessor)
         result = {"items": len(items)}
-        message = "Nothing is left to judge. For a second opinion, give --assessor a new name."
+        message = "Nothing is left to judge. `stc judgments --out FILE` writes qrels; --assessor NAME asks anew."
         if items:
             sheet = write_sheet(out or "pool.csv", items, assessor or "")
             wanted = "A, B or tie" if pairwise or dialogues else "0, 1 or 2"

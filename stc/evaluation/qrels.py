@@ -13,7 +13,7 @@ from indexer.files import TextFile
 from indexer.parts import replace_file
 from indexer.progress import log
 from indexer.tables import find_table, split_line, split_rows, split_tabs
-from stc.evaluation.items import HASH_PREFIX, File, TextLookup, item_text, text_hash
+from stc.evaluation.items import HASH_PREFIX, File, TextLookup, item_text, looks_like_id, text_hash
 
 Gains = tuple[float, ...]  # of L1, L2, ...
 DEFAULT_GAINS: Gains = (1.0, 3.0)
@@ -152,6 +152,8 @@ def _read_file(path: Path, encoding: str) -> Qrels:
         topic, *words, label = fields
         if (len(words) > 1 and words[0] in ("0", "Q0")) or (len(words) == 2 and (words[0] + label).isdigit()):
             del words[0]  # TREC's iteration field
+        if len(words) > 1 and all(map(looks_like_id, words)) and re.fullmatch(r"L\d", words[-1]):
+            raise file.error(number, "a column follows the label; remove it, or put a header above the columns")
         item = " ".join(words)
         if levels.setdefault(topic, {}).setdefault(item, level) != level:
             raise file.error(number, f"{item} already has another label for {topic}; keep one of them")

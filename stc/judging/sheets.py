@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 from indexer.errors import StcError
 from indexer.files import TextFile
 from indexer.parts import replace_file
+from indexer.readers.json_values import looks_like_json, read_values
 from indexer.tables import find_table
 from stc.evaluation.items import File, one_line, text_hash
 from stc.evaluation.qrels import LABEL_NAMES, TOPIC_NAMES, parse_level
@@ -51,9 +53,9 @@ def write_sheet(path: File, items: Iterable[Item], assessor: str = "") -> Path:
 
 def read_sheet(
     path: File, store: JudgmentStore, assessor: str | None = None, encoding: str = "utf-8"
-) -> tuple[int, int]:
-    """Record a sheet's labels, all or none. Returns the numbers of labels and of rows left blank."""
-    file = TextFile(path, encoding)
+) -> tuple[Counter[str], int]:
+    """Record a sheet's labels, all or none. Returns each assessor's count, and that of rows left blank."""
+    file = TextFile(Path(path), encoding)
     items = {item.key: item for item in store.items(retired=True)}
     pooled_texts = {text_hash(item.replies[0]) for item in items.values()}
     labels: dict[tuple[str, str], str] = {}
@@ -79,7 +81,7 @@ def read_sheet(
     if not labels:
         raise StcError(f"{path} holds no labels; fill in its label column")
     store.record((key, name, label) for (key, name), label in labels.items())
-    return len(labels), blank
+    return Counter(name for _, name in labels), blank
 
 
 def _shown(item: Item) -> dict[str, Any]:
@@ -96,19 +98,18 @@ def _cell(value: str | tuple[str, ...]) -> str:
 
 
 def _rows(file: TextFile) -> Iterator[tuple[int, dict[str, str]]]:
-    if "".join(file.head).lstrip().startswith("{"):
-        return ((number, _json_row(file, number, line)) for number, line in file.lines() if line.strip())
+    if looks_like_json(file):
+        return ((number, _json_row(file, number, record)) for number, record in read_values(file))
     table = find_table(file, _COLUMNS, optional=_COLUMNS.keys() - {"label"})
     if table is None or not ("item" in table.places or {"topic", "reply"} <= table.places.keys()):
         raise StcError(f"{file.path}: no header names the columns item and label; keep the sheet's first row")
     return table.rows()
 
 
-def _json_row(file: TextFile, number: int, line: str) -> dict[str, str]:
-    try:
-        row = {key.strip().lower(): str(value).strip() for key, value in json.loads(line).items() if value is not None}
-    except (ValueError, AttributeError, RecursionError):
-        raise file.error(number, "not a JSON object; write one a line") from None
+def _json_row(file: TextFile, number: int, record: Any) -> dict[str, str]:
+    if not isinstance(record, dict):
+        raise file.error(number, "not a JSON object; write one a line")
+    row = {key.strip().lower(): str(value).strip() for key, value in record.items() if value is not None}
     return {"reply": row.get("reply_a", ""), **row}
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import sqlite3
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -23,7 +24,7 @@ CREATE TABLE IF NOT EXISTS items (
     retired INTEGER DEFAULT 0);
 CREATE TABLE IF NOT EXISTS names (key TEXT, name TEXT, PRIMARY KEY (key, name));
 CREATE TABLE IF NOT EXISTS judgments (
-    number INTEGER PRIMARY KEY, key TEXT NOT NULL, assessor TEXT NOT NULL, label TEXT,
+    number INTEGER PRIMARY KEY, key TEXT NOT NULL, assessor TEXT NOT NULL COLLATE NOCASE, label TEXT,
     time TEXT DEFAULT CURRENT_TIMESTAMP);
 CREATE INDEX IF NOT EXISTS by_assessor ON judgments (assessor, key, number);
 CREATE INDEX IF NOT EXISTS by_topic ON items (topic);
@@ -67,7 +68,7 @@ def shuffled(items: Iterable[Item]) -> list[Item]:
 
 
 def assessor_name(name: str) -> str:
-    name = one_line(name)
+    name = one_line(unicodedata.normalize("NFKC", name))
     if not 0 < len(name) <= MAX_NAME or not name.isprintable():
         raise StcError(f"an assessor's name has 1 to {MAX_NAME} printable characters; give another")
     return name
@@ -137,7 +138,9 @@ class JudgmentStore:
                     raise StcError(f"{self.path} has no item {key!r}; use the workspace that the pool was made in")
                 if label is not None and label not in LABELS[found[0]]:
                     raise StcError(f"{label!r} is not a {found[0]} label; give one of {', '.join(LABELS[found[0]])}")
-                row = (key, assessor_name(assessor), label)
+                name = assessor_name(assessor)
+                known = db.execute("SELECT assessor FROM judgments WHERE assessor = ? LIMIT 1", (name,)).fetchone()
+                row = (key, known[0] if known else name, label)  # "mei" is Mei
                 db.execute("INSERT INTO judgments (key, assessor, label) VALUES (?, ?, ?)", row)
 
     def labels(self) -> dict[str, dict[str, str]]:

@@ -104,7 +104,7 @@ def test_forms_of_qrels(tmp_path, content):
     assert Qrels.read(tmp_path / "qrels").levels == {"t1": {"001": 2, "1": 0}}
 
 
-@pytest.mark.parametrize("line", ["t1 b", "t1 b good", "t1 b 1.5", "t1 b -1", "t1 a L1"])
+@pytest.mark.parametrize("line", ["t1 b", "t1 b good", "t1 b 1.5", "t1 b -1", "t1 b L2 1", "t1 a L1"])
 def test_a_bad_judgment_is_refused_by_line(tmp_path, line):
     (tmp_path / "qrels").write_text(f"t1 a L2\n{line}\n")
     with pytest.raises(StcError, match="line 2"):

@@ -1,11 +1,14 @@
 import csv
 import json
 import random
+import shutil
 
 import pytest
 from sklearn.metrics import cohen_kappa_score
+from typer.testing import CliRunner
 
 from indexer.errors import StcError
+from stc.cli.judging import app
 from stc.evaluation import Entry, Qrels, Run, evaluate
 from stc.judging import JudgmentStore, export_qrels, pool_pairs, pool_replies, read_sheet, summarise, write_sheet
 from stc.judging.agreement import cohen_kappa, fleiss_kappa, sign_test
@@ -65,7 +68,7 @@ def test_a_sheet_is_blind_and_holds_only_text(filled):
 @pytest.mark.parametrize("delimiter", ",;\t")
 def test_labels_survive_a_spreadsheet_and_score_bare_files(store, filled, tmp_path, delimiter):
     mangled = [{**row, "reply": row["reply"].replace("'007", "7").replace("'+1", "#NAME?")} for row in filled[::-1]]
-    assert read_sheet(save(tmp_path / "filled.csv", mangled, delimiter), store, "Mei") == (5, 0)
+    assert read_sheet(save(tmp_path / "filled.csv", mangled, delimiter), store, "Mei") == ({"Mei": 5}, 0)
     paths = [run.save(tmp_path) for run in (RETRIEVED, GENERATED)]
     report = evaluate(export_qrels(store).save(tmp_path / "qrels"), paths)
     assert [(means["nG@1"], means["unjudged@10"]) for means in report.values()] == [(1, 0), (0.5, 0)]
@@ -94,7 +97,7 @@ def test_a_filled_sheet_needs_a_name_and_is_never_replaced(store, items, filled,
 def test_exports_of_one_assessor_the_median_and_the_sum(store, items, tmp_path):
     first, second = items[0].key, items[1].key
     store.record([(first, "a", "2"), (first, "b", "2"), (first, "c", "0"), (second, "a", "1"), (second, "b", "2")])
-    store.record([(second, "b", None)])
+    store.record([(second, "Ｂ", None)])
     assert export_qrels(store, ["c"]).levels == {"t1": {"c1": 0, "真美！": 0}}
     assert export_qrels(store).levels == {"t1": {"c1": 2, "真美！": 2, "c2": 1}}
     summed = Qrels.read(export_qrels(store, summed=True).save(tmp_path / "qrels"))
@@ -107,7 +110,7 @@ def test_pairwise_sides_are_balanced_and_undone_in_the_table(store, tmp_path):
     theirs = Run("old", {topic: [Entry(None, "good" if topic == "d20" else "bad")] for topic in contexts})
     pairs = pool_pairs(store, [ours, theirs], contexts)
     assert pool_pairs(store, [ours, theirs], contexts, seed=1) == pairs
-    rows = [json.loads(line) for line in write_sheet(tmp_path / "s.jsonl", pairs).read_text().splitlines()]
+    rows = [json.loads(line) for line in write_sheet(tmp_path / "s.jsonl", pairs).read_text("utf-8").splitlines()]
     assert len(rows) == 20
     assert 9 <= sum(row["reply_a"] == "good" for row in rows) <= 11
     for name in "xyz":
@@ -137,3 +140,32 @@ def test_agreement_statistics():
     assert fleiss_kappa(["aaa", "aab", "bbb", "abb"]) == pytest.approx((2 / 3 - 0.5) / 0.5)
     assert cohen_kappa([("0", "0")]) is None
     assert sign_test(9, 1) == pytest.approx(22 / 1024)
+
+
+def test_pool_fill_export_and_score_by_command(sample, workspace, tmp_path):
+    def command(*args):
+        return CliRunner().invoke(app, [*map(str, args), "-w", str(workspace.path)], catch_exceptions=False).stdout
+
+    run = workspace.run(sample / "test-id-post", "R2").save(tmp_path)
+    known, sheet, qrels = sample / "test-label", tmp_path / "pool.csv", tmp_path / "qrels"
+    pooling = ["pool", run, "--topics", sample / "test-id-post", "--qrels", known, "--out", sheet]
+    command(*pooling)
+    assert evaluate(known, run, workspace=workspace)["stc-C-R2"]["unjudged@10"] > 0
+    save(sheet, [{**row, "label": "L1"} for row in rows_of(sheet)])
+    command("pool", "--read", sheet, "--assessor", "Mei", "--qrels", known, "--out", qrels)
+    assert evaluate(qrels, run, workspace=workspace)["stc-C-R2"]["unjudged@10"] == 0
+    assert "Nothing is left" in command(*pooling)
+    with pytest.raises(StcError, match="would be lost"):
+        command("judgments", "--out", qrels)
+
+
+def test_dialogues_are_pooled_without_their_last_turn(sample, shared_workspace, tmp_path):
+    workspace = shutil.copytree(shared_workspace.path, tmp_path / "workspace")
+    dialogues, sheet = sample / "dialogues.jsonl", tmp_path / "pairs.jsonl"
+    args = ["pool", "--dialogues", dialogues, "-s", "R2", "-s", "R1", "--limit", 20, "--out", sheet, "-w", workspace]
+    CliRunner().invoke(app, list(map(str, args)), catch_exceptions=False)
+    contexts = [json.loads(line)[:-1] for line in dialogues.read_text("utf-8").splitlines()[:20]]
+    row = json.loads(sheet.read_text("utf-8").splitlines()[0])
+    assert row["context"] in contexts
+    replies = {shared_workspace.reply(row["context"], system, 1)[0].text for system in ("R1", "R2")}
+    assert {row["reply_a"], row["reply_b"]} == replies
