@@ -1,4 +1,109 @@
-from stc.systems.rows import PartKind, System
+"""DAWnet, its two ablations and its three baselines. Each is one part of the same name."""
 
-PARTS: list[PartKind] = []
-SYSTEMS: list[System] = []
+from __future__ import annotations
+
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from indexer.errors import StcError
+from stc.systems.generation import TRAINER_SETTINGS
+from stc.systems.rows import PartKind, System, TrainOptions, with_settings
+
+if TYPE_CHECKING:
+    from generator.dialogue.model import DialogueModel
+    from indexer.parts import Part
+    from stc.workspace import Workspace
+
+# Named here, and checked against the dataclass by a test, so that the table of systems does not import torch.
+SHARED_SETTINGS = (
+    *("embedding", "width", "layers", "vocabulary", "context_length", "turn_length", "reply_length"),
+    *("no_repeat", "every_turn", "batch_tokens", "dropout"),
+)
+KEYWORD_SETTINGS = (
+    *("context_keywords", "predicted_keywords", "keyword_vocabulary", "wide_attention", "selector"),
+    *("wide_weight", "deep_weight", "rarity", "true_keywords", "copy"),
+)
+
+# Name: description, the settings that are its own, and those that make it what it is.
+MODELS: dict[str, tuple[str, tuple[str, ...], dict[str, bool]]] = {
+    "dawnet": ("DAWnet, with its global, wide and deep channels.", (*KEYWORD_SETTINGS, "wide", "deep"), {}),
+    "dawnet-no-wide": ("DAWnet without its wide channel.", KEYWORD_SETTINGS, {"wide": False}),
+    "dawnet-no-deep": ("DAWnet without its deep channel.", KEYWORD_SETTINGS, {"deep": False}),
+    "seq2seq": ("A GRU encoder and decoder with attention.", (), {"wide": False, "deep": False}),
+    "hred": ("An utterance encoder under a context GRU.", (), {"wide": False, "deep": False}),
+    "vhred": ("HRED with a latent variable.", ("latent",), {"wide": False, "deep": False}),
+}
+
+
+def _train(name: str, workspace: Workspace, options: TrainOptions, folder: Path) -> dict[str, Any]:
+    from generator.devices import choose_device
+    from generator.dialogue.course import prepare
+    from generator.dialogue.learning import task_of
+    from generator.dialogue.model import save_reader
+    from generator.dialogue.settings import preset
+    from generator.seeds import seed_of
+    from generator.training import train
+
+    settings, training = preset(options.preset, workspace.corpus.pipeline.language)
+    settings = with_settings(replace(settings, **MODELS[name][2]), options)
+    training = with_settings(replace(training, seed=options.seed), options)
+    device = choose_device(options.device)
+    given, leaked = _validation(workspace, options)
+    lessons, validation = prepare(workspace.corpus, settings, given)
+    save_reader(lessons.reader, folder)
+    identity = f"{workspace.corpus.fingerprint} {seed_of(validation)}"
+    task = task_of(name, lessons, validation, device, options.seed, identity)
+    facts = train(task, training, folder, workspace.checkpoints(name), device, options.deadline)
+    sizes = {
+        "dialogues": len(lessons.dialogues.offsets) - 1,
+        "validation_dialogues": len(validation),
+        "leaked_validation_dialogues": leaked,
+        "words": len(lessons.reader.vocabulary),
+        "parameters": sum(weight.numel() for weight in task.model.parameters()),
+    }
+    return {"preset": options.preset, **sizes, **facts, "settings": asdict(settings), "training": asdict(training)}
+
+
+def _validation(workspace: Workspace, options: TrainOptions) -> tuple[list[list[str]], int]:
+    if options.validation is None:
+        return [], 0
+    from stc.testing import read_held_out
+
+    held_out = read_held_out(workspace, options.validation, options.keep_leaked, options.encoding)
+    return [dialogue.turns for dialogue in held_out.dialogues], held_out.leaked
+
+
+def _load(name: str, workspace: Workspace, part: Part) -> DialogueModel:
+    from generator.devices import choose_device
+    from generator.dialogue.model import DialogueModel
+    from generator.dialogue.settings import DialogueSettings
+
+    try:
+        settings = DialogueSettings(**part.facts["settings"])
+    except (KeyError, TypeError):
+        raise StcError(
+            f"{part.folder.parent} has settings that this stc does not know: run `stc train {name}`."
+        ) from None
+    return DialogueModel.load(part.folder, name, settings, workspace.corpus.pipeline, choose_device())
+
+
+def _loaded(name: str, workspace: Workspace) -> DialogueModel:
+    return workspace.load(name)
+
+
+PARTS = [
+    PartKind(
+        name,
+        partial(_train, name),
+        partial(_load, name),
+        settings=SHARED_SETTINGS + own + TRAINER_SETTINGS,
+        parallel=True,
+    )
+    for name, (_, own, _) in MODELS.items()
+]
+SYSTEMS = [
+    System(name, description, partial(_loaded, name), partial(_loaded, name), (name,))
+    for name, (description, _, _) in MODELS.items()
+]

@@ -1,0 +1,86 @@
+"""DAWnet's training speed against the step-by-step implementation that the tests hold it equal to.
+
+    python -m benchmarks.dawnet_training DATA [--batches 4] [--preset small]
+
+Both take the same DailyDialog batches, spread over the range of lengths, through forward, backward and Adam. The
+direct one is timed in float32 and in mixed precision, and its better speed counts. The clock is one thread's.
+Learning every turn, the fast model encodes a dialogue once; learning last turns only, it has no such advantage.
+"""
+
+import argparse
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from generator.devices import mixed_precision
+from generator.dialogue.batch import Batch
+from generator.dialogue.keywords import Keywords
+from generator.dialogue.learning import Lessons, new_network
+from generator.dialogue.scenes import Dialogues, Reader
+from generator.dialogue.settings import preset
+from indexer.readers import ReadOptions, read_dialogues
+from indexer.text import Pipeline
+from tests.generator.dialogue.oracle import direct_losses
+
+CPU = torch.device("cpu")
+LAST_TURN_TOKENS = 1024  # a batch of last turns has about 80 dialogues
+
+
+def tokens_a_second(loss_of, reader, batches, bfloat16):
+    torch.manual_seed(0)
+    network = new_network("dawnet", reader).train()
+    optimiser = torch.optim.Adam(network.parameters(), fused=True)
+
+    def step(scenes):
+        with mixed_precision(CPU, bfloat16):
+            loss = loss_of(network, scenes)
+        loss.backward()
+        optimiser.step()
+        optimiser.zero_grad()
+
+    step(batches[0][:2])
+    started = time.process_time()
+    for scenes in batches:
+        step(scenes)
+    tokens = sum(len(exchange.response) for scenes in batches for scene in scenes for exchange in scene.exchanges)
+    return tokens / (time.process_time() - started)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--batches", type=int, default=4)
+    parser.add_argument("--preset", default="small")
+    arguments = parser.parse_args()
+    torch.set_num_threads(1)
+
+    settings = replace(preset(arguments.preset, "en")[0], dropout=0.0, true_keywords=0.0)  # the oracle has neither
+    pipeline, texts = (
+        Pipeline.default("en"),
+        read_dialogues(arguments.data / "dailydialog/train.jsonl.gz", ReadOptions()),
+    )
+    dialogues, vocabulary = Dialogues.read(texts, pipeline, settings.vocabulary)
+    keywords = Keywords(dialogues.idf(len(vocabulary)), settings.keyword_vocabulary)
+    last_turns = replace(settings, every_turn=False, batch_tokens=LAST_TURN_TOKENS)
+    for name, chosen in (("every turn", settings), ("last turns", last_turns)):
+        lessons = Lessons.of(dialogues, Reader(pipeline, vocabulary, keywords, chosen))
+        plan = sorted(lessons.plan(np.random.default_rng(0)), key=lambda rows, sizes=lessons.sizes: sizes[rows].mean())
+        batches = [
+            lessons.scenes(plan[int((n + 0.5) * len(plan) / arguments.batches)]) for n in range(arguments.batches)
+        ]
+        fast = tokens_a_second(lambda net, scenes: net(Batch(scenes, CPU))["loss"], lessons.reader, batches, True)
+        full, mixed = (
+            tokens_a_second(lambda net, scenes: sum(direct_losses(net, scenes).values()), lessons.reader, batches, half)
+            for half in (False, True)
+        )
+        print(
+            f"{name}: {fast:,.0f} response tokens/s; direct {full:,.0f} in float32, {mixed:,.0f} mixed; "
+            f"{fast / max(full, mixed):.1f}x"
+        )
+
+
+if __name__ == "__main__":
+    main()

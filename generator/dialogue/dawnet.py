@@ -1,0 +1,155 @@
+"""DAWnet. With neither the wide channel nor the deep one, it is SEQ2SEQ with attention."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from generator.attention import Attention
+from generator.dialogue.batch import Batch
+from generator.dialogue.channels import DeepChannel, Memory, WideChannel
+from generator.dialogue.gru import Gru, Spans
+from generator.dialogue.keywords import Keywords
+from generator.dialogue.network import Network, Reading, states_at
+from generator.dialogue.settings import DialogueSettings
+from generator.vocabulary import PAD
+
+NEVER = -1e9  # the logit of what cannot be chosen
+RELUCTANCE = 3  # taken off each keyword's logit, so that copying starts out rare
+
+
+@dataclass(frozen=True, eq=False)
+class Slots:
+    """K keywords a scene, as the decoder is offered them."""
+
+    words: Tensor  # (B, K)
+    weights: Tensor  # (N, K); zero where the keyword is not this exchange's
+
+
+@dataclass(frozen=True, eq=False)
+class Channels(Reading):
+    scene_of: Tensor  # (N,)
+    memory: Memory  # the encoder's states, then the keyword slots
+    slots: Slots | None
+    selected: Tensor | None  # (N, M): the weight of each context keyword
+    predicted: Tensor | None  # (N, count)
+    kinds: Tensor | None  # (K,): 0 for a context keyword's slot, 1 for a predicted one's
+
+
+class Dawnet(Network):
+    def __init__(self, settings: DialogueSettings, words: int, keywords: Keywords) -> None:
+        super().__init__(settings, words)
+        width, embedding, has_keywords = settings.width, settings.embedding, settings.wide or settings.deep
+        self.encoder = Gru(embedding, width, settings.layers, settings.dropout)
+        self.attention = Attention(width, width, width // 2)
+        self.readout = nn.Linear(2 * width, embedding)
+        self.projection = nn.Linear(embedding, width, bias=False) if has_keywords else nn.Identity()
+        self.wide = WideChannel(settings, keywords) if settings.wide else None
+        self.deep = DeepChannel(settings) if settings.deep else None
+        self.pointer = nn.Linear(2 * width, embedding + 2) if settings.copy and has_keywords else None
+
+    def encode(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+        """The global channel: states (B, T, width), which of them each exchange sees (N, T), and its last ones."""
+        grid, first_turns = batch.context, batch.turn_offsets[:-1]
+        scenes = Spans(grid.spans.starts[first_turns], np.add.reduceat(grid.spans.lengths, first_turns))
+        layers = self.encoder(self.dropped(self.vectors(grid.tokens)), scenes)
+        ends = batch.tensor(grid.ends[batch.last_turn])
+        visible = torch.arange(grid.shape[1], device=batch.device) <= ends[:, None] % grid.shape[1]
+        return layers[-1].unflatten(0, grid.shape), visible, states_at(layers, ends)
+
+    def read(self, batch: Batch) -> Channels:
+        settings, scene_of = self.settings, batch.tensor(batch.scene_of)
+        values, visible, initial = self.encode(batch)
+        losses: dict[str, Tensor] = {}
+        offered: list[Slots] = []
+        kinds, selected, predicted, slots = [], None, None, None
+        if self.wide or self.deep:
+            words, places = batch.keyword_slots(settings.context_keywords)
+            keywords, vectors = words[scene_of[:, None], places], self.vectors(words)
+            present, nothing = keywords != PAD, torch.zeros(len(places), words.shape[1], device=batch.device)
+        if self.deep:
+            own = functional.embedding(scene_of[:, None] * words.shape[1] + places, vectors.flatten(0, 1))
+            logits = self.deep(initial[:, -1], own * present[..., None])
+            selected = logits.sigmoid() * present
+            offered.append(Slots(words, nothing.scatter(1, places, selected)))
+            kinds += [0] * words.shape[1]
+            if self.training:
+                targets = batch.padded([e.selected for e in batch.exchanges], places.shape[1]).float()
+                loss = functional.binary_cross_entropy_with_logits(logits, targets, present.float(), reduction="sum")
+                losses["deep"] = settings.deep_weight * loss
+        if self.wide:
+            sources = torch.cat([values, self.projection(vectors).to(values.dtype)], 1)
+            seen = torch.cat([visible, nothing.bool().scatter(1, places, present)], 1)
+            memory, table = Memory(self.wide.attention.keys(sources), sources, seen), self.vectors(self.wide.words)
+            predicted = self.wide.predict(keywords, initial, memory, table, batch)
+            if self.training:
+                targets = batch.padded([e.new_keywords for e in batch.exchanges], settings.predicted_keywords)
+                losses["wide"] = settings.wide_weight * self.wide.loss(targets, initial, memory, table, batch)
+                shown = torch.rand(len(targets), 1, device=batch.device) < settings.true_keywords
+                predicted = torch.where(shown & (targets != PAD), targets, predicted)
+            offered.append(own_slots(predicted, batch))
+            kinds += [1] * offered[-1].words.shape[1]
+        if offered:
+            slots = Slots(torch.cat([s.words for s in offered], 1), torch.cat([s.weights for s in offered], 1))
+            values = torch.cat([values, self.projection(self.vectors(slots.words)).to(values.dtype)], 1)
+            visible = torch.cat([visible, slots.weights > 0], 1)
+        memory = Memory(self.attention.keys(values), values, visible)
+        return Channels(initial, scene_of, memory, slots, selected, predicted, batch.tensor(kinds), losses=losses)
+
+    def attended(self, states: Tensor, reading: Channels, owners: Tensor, scenes: Tensor | slice) -> Tensor:
+        """(rows, Q, width), of the exchanges `owners` (rows, Q) -> each state beside its context vector."""
+        memory, scale = reading.memory, None
+        if reading.slots:
+            weights = reading.slots.weights
+            scale = functional.pad(
+                functional.embedding(owners, weights), (memory.keys.shape[1] - weights.shape[1], 0), value=1.0
+            )
+        visible = functional.embedding(owners, memory.visible)
+        contexts, _ = self.attention(states, memory.keys[scenes], memory.values[scenes], visible, scale)
+        return torch.cat([states, contexts], 2)
+
+    def pointed(self, attended: Tensor, reading: Channels, owners: Tensor, words: Tensor) -> Tensor:
+        """(rows, Q, 1 + K): the log-probability of writing from the vocabulary, and of copying each keyword."""
+        assert self.pointer and reading.slots
+        query, gates = self.pointer(attended).split([self.settings.embedding, 2], 2)
+        weights = reading.slots.weights
+        prior = torch.where(weights > 0, weights.clamp(min=1e-9).log() - RELUCTANCE, NEVER)
+        scores = (query @ self.vectors(words).transpose(1, 2)).float() * self.settings.embedding**-0.5
+        scores = (
+            scores
+            + gates.float() @ functional.one_hot(reading.kinds, 2).T.float()
+            + functional.embedding(owners, prior)
+        )
+        return functional.pad(scores, (1, 0)).log_softmax(2)
+
+    def log_probabilities(self, states: Tensor, reading: Channels, batch: Batch) -> Tensor:
+        grid = batch.responses
+        owners, targets = grid.owners.view(grid.shape), grid.tokens
+        attended = self.attended(states.unflatten(0, grid.shape), reading, owners, slice(None))
+        written = self.output(self.dropped(grid.real(self.readout(attended).flatten(0, 1))), grid.real(targets))
+        if not (self.pointer and reading.slots):
+            return written
+        choices = self.pointed(attended, reading, owners, reading.slots.words)
+        matches = reading.slots.words[:, None] == targets.view(*grid.shape, 1)
+        copied = (choices[..., 1:].clamp(min=-80).exp() * matches).sum(2).clamp(min=1e-30).log()
+        return torch.logaddexp(grid.real(choices[..., 0].flatten()) + written, grid.real(copied.flatten()))
+
+    def next_words(self, states: Tensor, reading: Channels, owners: Tensor) -> Tensor:
+        scenes = reading.scene_of[owners]
+        attended = self.attended(states[:, None], reading, owners[:, None], scenes)
+        written = self.output.log_probabilities(self.readout(attended[:, 0]))
+        if not (self.pointer and reading.slots):
+            return written
+        words = reading.slots.words[scenes]
+        choices = self.pointed(attended, reading, owners[:, None], words)[:, 0]
+        return (written + choices[:, :1]).exp().scatter_add(1, words, choices[:, 1:].exp()).log()
+
+
+def own_slots(keywords: Tensor, batch: Batch) -> Slots:
+    """Each exchange's keywords, (N, count), in slots that the scene's other exchanges do not see."""
+    grid, count = batch.singles, keywords.shape[1]
+    columns = torch.arange(grid.shape[1], device=batch.device) == batch.tensor(grid.columns)[:, None]
+    weights = columns[:, :, None] & (keywords != PAD)[:, None]  # (N, exchanges a scene, count)
+    return Slots(grid.laid_out(keywords).flatten(1), weights.view(-1, grid.shape[1] * count).float())
