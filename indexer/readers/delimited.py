@@ -17,6 +17,8 @@ _ENOUGH_ROWS = 5  # fewer may look alike by chance, as posts such as 233 do
 
 
 def read_with_header(table: Table) -> Iterator[Records]:
+    if table.header_line > 1:
+        log.info("%s: the header is on line %d; what stands above it is left out", table.file.path, table.header_line)
     for batch in table.batches():
         ids = {side: batch[side] for side in ("post_id", "comment_id") if side in batch and any(batch[side])}
         for side, text in (("post_id", "post"), ("comment_id", "comment")):
@@ -42,7 +44,7 @@ def read_turns(file: TextFile, delimiter: str) -> Iterator[Records]:
         return
     for number, block in tab_blocks(file):
         if grid := split_grid(block, 2):
-            yield Records(*grid)
+            yield Records(grid[0], grid[1])
         else:
             yield from gather(cells for _, cells in split_tabs(number, block))
 

@@ -12,7 +12,7 @@ from indexer.readers import options as names
 from indexer.readers.json_corpus import Keys, NotARecordError, as_text
 from indexer.readers.json_values import looks_like_json, read_values
 from indexer.readers.segmented import Spacing
-from indexer.tables import find_table, split_rows
+from indexer.tables import Row, find_table, split_rows
 
 GROUP = 10  # Douban's candidates a context
 _LABEL = re.compile(r"[L+]?(\d{1,3})(?:[.,]0+)?(?:[Ee]\+?0+)?")
@@ -56,6 +56,7 @@ def _tens(group: list[_Line]) -> list[list[_Line]]:
 
 def _delimited_lines(file: TextFile) -> Iterator[_Line]:
     table = find_table(file, _COLUMNS)
+    rows: Iterator[Row]
     if table and len(table.header) == len(_COLUMNS):
         rows = ((number, [row[column] for column in _COLUMNS]) for number, row in table.rows())
     else:
