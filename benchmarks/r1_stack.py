@@ -16,7 +16,6 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
-import jieba
 import numpy as np
 import orjson
 from corpora import heldout_posts, large_workspace
@@ -27,6 +26,7 @@ from indexer.protocols import Side
 from indexer.server import ServerOptions
 from indexer.server.client import Client, ServerError
 from indexer.text import display, plain
+from indexer.text.segmenters import jieba_tokenizer
 
 Answer = Callable[[list[str]], list[list[str]]]
 
@@ -34,7 +34,7 @@ Answer = Callable[[list[str]], list[list[str]]]
 class PaperStack:
     def __init__(self, workspace: stc.Workspace, url: str) -> None:
         self.corpus, self.client = workspace.corpus, Client(ServerOptions(url))
-        self.r1 = workspace.responder("R1")
+        self.r1, self.jieba = workspace.responder("R1"), jieba_tokenizer()
         self.words = self.corpus.vocabulary.words(np.arange(len(self.corpus.vocabulary)))
         self.idf = dict(zip(self.words, self.corpus.idf("pair").tolist(), strict=True))
         ours = workspace.load("word2vec")
@@ -71,7 +71,7 @@ class PaperStack:
 
     def reply(self, post: str) -> list[str]:
         expansion, stop_words = self.r1.make_queries, self.corpus.pipeline.stop_words
-        query = Counter(word for word in jieba.cut(plain(post)) if word in self.idf and word not in stop_words)
+        query = Counter(word for word in self.jieba.cut(plain(post)) if word in self.idf and word not in stop_words)
         if not query:
             return []
         shares: Counter[str] = Counter()

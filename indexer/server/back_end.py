@@ -14,7 +14,7 @@ from indexer.server.location import Location
 QUERIES_A_REQUEST = 32
 HITS_A_REQUEST = 20_000
 ROWS_A_REQUEST = 2000
-REMEMBERED_IDS = 100_000
+REMEMBERED_IDS = 50_000
 _NOTHING_STORED = {"_source": False, "stored_fields": "_none_"}
 _REBUILD = "run `stc index --force` again"
 
@@ -28,7 +28,7 @@ def marks(client: Client, indices: str) -> dict[str, dict[str, str]]:
 class ServerBackEnd:
     def __init__(self, client: Client, location: Location) -> None:
         self._client, self._location = client, location
-        self._recent_ids: dict[Side, dict[int, str]] = {}
+        self._recent_ids: dict[tuple[Side, int], str] = {}
         self._scale = 1.0
         self._check_build()
         if probe := location.probe:
@@ -74,15 +74,18 @@ class ServerBackEnd:
 
     def texts(self, side: Side, rows: np.ndarray) -> list[str]:
         hits = self._fetch(side, rows, {"_source": ["id", "text"]})
-        if len(hits) <= REMEMBERED_IDS:  # whoever shows replies asks for their ids next
-            self._recent_ids[side] = {hit["sort"][0]: hit["_source"]["id"] for hit in hits}
+        if len(self._recent_ids) > REMEMBERED_IDS:
+            self._recent_ids = {}
+        # Whoever shows replies asks for their ids next.
+        self._recent_ids.update({(side, hit["sort"][0]): hit["_source"]["id"] for hit in hits[:REMEMBERED_IDS]})
         return [hit["_source"]["text"] for hit in hits]
 
     def ids(self, side: Side, rows: np.ndarray) -> list[str]:
-        known, wanted = self._recent_ids.get(side, {}), np.asarray(rows, np.int64).tolist()
-        others = np.array([row for row in wanted if row not in known], np.int64)
-        fetched = (hit["_source"]["id"] for hit in self._fetch(side, others, {"_source": ["id"]}))
-        return [known[row] if row in known else next(fetched) for row in wanted]
+        recent, wanted = self._recent_ids, np.asarray(rows, np.int64).tolist()
+        ids = {row: recent[side, row] for row in wanted if (side, row) in recent}
+        hits = self._fetch(side, np.array([row for row in wanted if row not in ids]), {"_source": ["id"]})
+        ids.update((hit["sort"][0], hit["_source"]["id"]) for hit in hits)
+        return [ids[row] for row in wanted]
 
     def terms(self, side: Side, rows: np.ndarray) -> Ragged:
         return self._packed(side, rows, "terms")
