@@ -23,6 +23,7 @@ from stc.cli.serving import HostOption, HostsOption, PortOption, TokenOption
 
 if TYPE_CHECKING:
     from stc.evaluation import Run
+    from stc.evaluation.items import TextLookup
     from stc.judging import Item, JudgmentStore
 
 app = typer.Typer()
@@ -73,7 +74,7 @@ def pool(
         sheets = [read_sheet(sheet, store, assessor, encoding) for sheet in read]
         counts, blank = sum((counts for counts, _ in sheets), Counter[str]()), sum(blank for _, blank in sheets)
         if out:
-            _export(store, out, qrels or [], encoding)
+            _export(workspace, out, qrels or [], encoding)
         result = {"labels": counts.total(), "assessors": counts, "blank": blank}
         recorded = ", ".join(f"{count:,} labels by {name}" for name, count in counts.items())
         message = f"Recorded {recorded}; {blank:,} rows were blank. `stc judgments` sums up and writes qrels."
@@ -121,7 +122,8 @@ def judge(
         store, _ = _pool(workspace, runs, topics, qrels, depth, pairwise, dialogues, systems, limit, seed, encoding)
     else:
         store = JudgmentStore(workspace, create=False)
-    run_server(judging_app(store, access, "pairwise" if pairwise or dialogues else "graded"), access, port)
+    pages = judging_app(store, access, "pairwise" if pairwise or dialogues else "graded", _comment_texts(workspace))
+    run_server(pages, access, port)
 
 
 @app.command()
@@ -141,8 +143,20 @@ def judgments(
 
     store = JudgmentStore(workspace, create=False)
     if out:
-        _export(store, out, qrels or [], encoding, tuple(assessor or ()), summed, hashed)
+        _export(workspace, out, qrels or [], encoding, tuple(assessor or ()), summed, hashed)
     show(summarise(store, assessor or ()), style, as_json)
+
+
+def _comment_texts(workspace: Path, needed: bool = False) -> "TextLookup | None":
+    """Generated replies can be judged in a folder that has no corpus."""
+    from stc.evaluation.report import text_lookup
+
+    try:
+        return text_lookup(workspace)
+    except StcError:
+        if needed:
+            raise
+        return None
 
 
 def _pool(
@@ -158,7 +172,6 @@ def _pool(
     seed: int,
     encoding: str,
 ) -> tuple["JudgmentStore", list["Item"]]:
-    import stc
     from indexer.readers import read_topics
     from stc.evaluation import Qrels, Run
     from stc.evaluation.report import load_runs
@@ -172,13 +185,8 @@ def _pool(
         raise StcError("give run files and their --topics FILE, or --dialogues FILE and two or more -s SYSTEM")
     posts, loaded = read_topics(topics, encoding), [Run.read(run, encoding) for run in runs]
     judged = Qrels.read(*qrels, encoding=encoding) if qrels else None
-    try:
-        opened = stc.open(workspace)
-    except StcError:
-        if any(run.kind == "retrieval" for run in loaded):
-            raise
-        opened = None  # generated replies need no corpus
-    loaded, lookup = load_runs(loaded, opened)
+    lookup = _comment_texts(workspace, needed=any(run.kind == "retrieval" for run in loaded))
+    loaded = [run.with_texts(lookup) for run in load_runs(loaded, None)[0]]
     store = JudgmentStore(workspace)
     if pairwise:
         return store, pool_pairs(store, loaded, posts, seed)
@@ -203,7 +211,7 @@ def _answer_dialogues(
 
 
 def _export(
-    store: "JudgmentStore",
+    workspace: Path,
     out: Path,
     earlier: list[Path],
     encoding: str,
@@ -213,11 +221,12 @@ def _export(
 ) -> None:
     from stc.evaluation import Qrels
     from stc.evaluation.qrels import DEFAULT_GAINS, format_gains
-    from stc.judging import export_qrels
+    from stc.judging import JudgmentStore, export_qrels
 
+    store = JudgmentStore(workspace, create=False)
     kept = [Qrels.read(path, encoding=encoding) for path in earlier]
-    qrels = Qrels.merge([*kept, export_qrels(store, assessors, summed)])
-    if out.exists() and not Qrels.read(out).is_covered_by([*kept, export_qrels(store)]):
+    qrels = Qrels.merge([*kept, export_qrels(store, assessors, summed, _comment_texts(workspace))])
+    if out.exists() and not Qrels.read(out).is_covered_by([qrels, export_qrels(store)]):
         raise StcError(f"{out} holds judgments that would be lost; give --out another name, or keep them with --qrels")
     (qrels.hashed() if hashed else qrels).save(out)
     log.info(f"Wrote {len(qrels):,} labels to {out}, for gains {format_gains(qrels.gains or DEFAULT_GAINS)}")

@@ -9,7 +9,7 @@ from typing import Any
 
 from indexer.errors import StcError
 from indexer.progress import log
-from stc.evaluation.items import some
+from stc.evaluation.items import TextLookup, some, text_hash, text_item
 from stc.evaluation.qrels import Qrels
 from stc.evaluation.tables import Style, Table, render
 from stc.judging.agreement import cohen_kappa, fleiss_kappa, sign_test
@@ -18,7 +18,9 @@ from stc.judging.store import LABELS, Item, JudgmentStore, Mode
 Judged = list[tuple[Item, Mapping[str, str]]]  # each item with its labels by assessor
 
 
-def export_qrels(store: JudgmentStore, assessors: Sequence[str] = (), summed: bool = False) -> Qrels:
+def export_qrels(
+    store: JudgmentStore, assessors: Sequence[str] = (), summed: bool = False, comment_texts: TextLookup | None = None
+) -> Qrels:
     """The median of the assessors' labels (the lower of two), or their sum where all of them have judged."""
     judged = [(item, labels) for item, labels in _judged(store, "graded", assessors) if labels]
     names = sorted({name for _, labels in judged for name in labels})
@@ -28,11 +30,22 @@ def export_qrels(store: JudgmentStore, assessors: Sequence[str] = (), summed: bo
         raise StcError(f"{store.path} holds no reply graded by {' and '.join(names) or 'anybody'}; run `stc judge`")
     if len(complete) < len(judged):
         log.warning(f"Left out {len(judged) - len(complete):,} replies that not all of {some(names)} have judged")
+    texts = comment_texts([name for item, _ in complete for name in item.names]) if comment_texts else None
     levels: dict[str, dict[str, int]] = {}
     for item, labels in sorted(complete, key=lambda pair: pair[0].topic):
         grades = [int(label) for label in labels.values()]
-        levels.setdefault(item.topic, {}).update(dict.fromkeys(item.names, (sum if summed else median_low)(grades)))
+        level = sum(grades) if summed else median_low(grades)
+        levels.setdefault(item.topic, {}).update(dict.fromkeys(_current_names(item, texts), level))
     return Qrels(levels, tuple(map(float, range(1, 2 * len(names) + 1))) if summed else None, str(store.path))
+
+
+def _current_names(item: Item, texts: Mapping[str, str] | None) -> list[str]:
+    """If the corpus was replaced and an id no longer means the text that was judged, the text stands in for it."""
+    (judged,) = item.replies
+    return [
+        name if texts is None or (name in texts and text_hash(texts[name]) == text_hash(judged)) else text_item(judged)
+        for name in item.names
+    ]
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel, Field
 
 from indexer.errors import StcError
+from stc.evaluation.items import TextLookup
 from stc.judging import JudgmentStore, export_qrels, summarise
 from stc.judging.store import LABELS, Item, Mode, shuffled
 from stc.web.guard import Access
@@ -26,7 +27,9 @@ class Judgment(Seat):
     label: Short
 
 
-def judging_app(store: JudgmentStore, access: Access, first_mode: Mode = "graded") -> FastAPI:
+def judging_app(
+    store: JudgmentStore, access: Access, first_mode: Mode = "graded", comment_texts: TextLookup | None = None
+) -> FastAPI:
     app = guarded_app(access, "judge.html", title="Judging", openapi_url=None)
     pools: dict[Mode, dict[str, Item]] = {}
 
@@ -75,6 +78,6 @@ def judging_app(store: JudgmentStore, access: Access, first_mode: Mode = "graded
 
     @app.get("/api/qrels")
     def qrels(assessor: Annotated[list[str] | None, Query()] = None, summed: bool = False) -> PlainTextResponse:
-        return PlainTextResponse(str(export_qrels(store, assessor or (), summed)))
+        return PlainTextResponse(str(export_qrels(store, assessor or (), summed, comment_texts)))
 
     return app

@@ -1,5 +1,6 @@
 """What the two servers share: a guarded application with a front page, and the way it is run."""
 
+import gc
 import socket
 from importlib.resources import files
 from pathlib import Path
@@ -68,4 +69,5 @@ def run_server(app: FastAPI, access: Access, port: int) -> None:
     config = uvicorn.Config(
         app, log_level="warning", access_log=False, ws="none", proxy_headers=False, timeout_graceful_shutdown=5
     )
+    gc.freeze()  # or each full collection walks every loaded module, and stalls all requests
     uvicorn.Server(config).run([listener])

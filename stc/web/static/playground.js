@@ -60,13 +60,17 @@ const heading = (system, note) => [el("h2", {}, system, el("small", {}, note)), 
 function replyList(replies) {
   const weights = replies.flatMap(({ details }) => Object.values(details?.features ?? {}));
   const widest = Math.max(1e-9, ...weights.map(Math.abs));
-  return el("ol", {}, replies.map(({ text, score, id, source, details }) =>
+  // The topic and the predicted keywords are mostly the same all down a list, so they are told when they change.
+  const isNews = (rank) => ([name, value]) =>
+    !/^(topic|predicted)/.test(name) || JSON.stringify(value) !== JSON.stringify(replies[rank - 1]?.details?.[name]);
+  return el("ol", {}, replies.map(({ text, score, id, source, details }, rank) =>
     el(`li.${source}`, {},
       el("div.reply", {},
         el("p", { dir: "auto" }, text),
         chatting() && el("button", { title: "Go on from this reply", onclick: () => goOnFrom(text) }, "Use"),
         el("span.tag", { title: id ?? source }, `${source === "generated" ? "generated " : ""}${score.toFixed(2)}`)),
-      details && el("dl.why", {}, Object.entries(details).flatMap(([name, value]) => detail(name, value, widest))))));
+      details && el("dl.why", {},
+        Object.entries(details).filter(isNews(rank)).flatMap(([name, value]) => detail(name, value, widest))))));
 }
 
 function detail(name, value, widest) {

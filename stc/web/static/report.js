@@ -23,9 +23,10 @@ function drawMatrix() {
     const text = dense ? [] : [signed(gap, 3), el("small", {}, formatP(p))];
     return el(`button.${p < data.alpha ? side(gap) : "even"}`, properties, text);
   };
-  const head = el("tr", {}, el("td"), data.runs.map((name) => el("th", { scope: "col" }, name)));
-  const rows = data.runs.map((name, a) =>
-    el("tr", {}, el("th", { scope: "row" }, name), data.runs.map((_, b) => el("td", {}, a !== b && cell(a, b)))));
+  const order = [...data.runs.keys()].sort((a, b) => data.differences[b][a][measure()]);
+  const head = el("tr", {}, el("td"), order.map((b) => el("th", { scope: "col" }, data.runs[b])));
+  const rows = order.map((a) =>
+    el("tr", {}, el("th", { scope: "row" }, data.runs[a]), order.map((b) => el("td", {}, a !== b && cell(a, b)))));
   $("matrix").replaceChildren(el(dense ? "table.dense" : "table", {}, el("thead", {}, head), el("tbody", {}, rows)));
 }
 

@@ -104,6 +104,15 @@ def test_exports_of_one_assessor_the_median_and_the_sum(store, items, tmp_path):
     assert (summed.levels, summed.scale(None)) == ({"t1": {"c1": 4, "真美！": 4}}, (1, 2, 3, 4, 5, 6))
 
 
+def test_an_id_that_changed_its_text_is_exported_as_the_text(store, items):
+    store.record([(item.key, "Mei", "1") for item in items[:3]])
+    qrels = export_qrels(store, comment_texts=lambda ids: {"c1": "真美", "c2": "another comment"})
+    assert {topic: set(judged) for topic, judged in qrels.levels.items()} == {
+        "t1": {"c1", "真美", "text:007"},
+        "t2": {"text:+1"},
+    }
+
+
 def test_pairwise_sides_are_balanced_and_undone_in_the_table(store, tmp_path):
     contexts = {f"d{number}": ["hi", f"turn {number}"] for number in range(21)}
     ours = Run("new", {topic: [Entry(None, "good")] for topic in contexts})
