@@ -1,5 +1,6 @@
 """DAWnet. With neither the wide channel nor the deep one, it is SEQ2SEQ with attention."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +27,33 @@ class Slots:
 
     words: Tensor  # (B, K)
     weights: Tensor  # (N, K); zero where the keyword is not this exchange's
+    channels: Tensor  # (2, K): whether each is the deep channel's, and whether the wide one's
+
+    @staticmethod
+    def of(words: Tensor, weights: Tensor, wide: bool) -> "Slots":
+        return Slots(words, weights, weights.new_tensor([[not wide], [wide]]).expand(2, words.shape[1]))
+
+    @staticmethod
+    def joined(parts: Sequence["Slots"]) -> "Slots":
+        columns = zip(*((part.words, part.weights, part.channels) for part in parts), strict=True)
+        return Slots(*(torch.cat(column, 1) for column in columns))
+
+
+@dataclass(frozen=True, eq=False)
+class ContextKeywords:
+    words: Tensor  # (B, U): each scene's distinct ones
+    vectors: Tensor  # (B, U, embedding)
+    places: Tensor  # (N, M): where each exchange's stand among them; 0 is padding
+    scene_of: Tensor  # (N,)
+
+    def own(self, table: Tensor) -> Tensor:
+        """(B, U, ...) -> (N, M, ...)."""
+        rows = self.scene_of[:, None] * self.words.shape[1] + self.places
+        return table.flatten(0, 1).index_select(0, rows.flatten()).unflatten(0, rows.shape)
+
+    def spread(self, values: Tensor) -> Tensor:
+        """(N, M) -> (N, U), zero for the keywords of other exchanges."""
+        return values.new_zeros(len(values), self.words.shape[1]).scatter(1, self.places, values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +63,6 @@ class Channels(Reading):
     slots: Slots | None
     selected: Tensor | None  # (N, M): the weight of each context keyword
     predicted: Tensor | None  # (N, count)
-    kinds: Tensor | None  # (K,): 0 for a context keyword's slot, 1 for a predicted one's
 
 
 class Dawnet(Network):
@@ -60,43 +87,52 @@ class Dawnet(Network):
         return layers[-1].unflatten(0, grid.shape), visible, states_at(layers, ends)
 
     def read(self, batch: Batch) -> Channels:
-        settings, scene_of = self.settings, batch.tensor(batch.scene_of)
+        scene_of = batch.tensor(batch.scene_of)
         values, visible, initial = self.encode(batch)
         losses: dict[str, Tensor] = {}
-        offered: list[Slots] = []
-        kinds, selected, predicted, slots = [], None, None, None
+        selected = predicted = slots = None
         if self.wide or self.deep:
-            words, places = batch.keyword_slots(settings.context_keywords)
-            keywords, vectors = words[scene_of[:, None], places], self.vectors(words)
-            present, nothing = keywords != PAD, torch.zeros(len(places), words.shape[1], device=batch.device)
-        if self.deep:
-            own = functional.embedding(scene_of[:, None] * words.shape[1] + places, vectors.flatten(0, 1))
-            logits = self.deep(initial[:, -1], own * present[..., None])
-            selected = logits.sigmoid() * present
-            offered.append(Slots(words, nothing.scatter(1, places, selected)))
-            kinds += [0] * words.shape[1]
-            if self.training:
-                targets = batch.padded([e.selected for e in batch.exchanges], places.shape[1]).float()
-                loss = functional.binary_cross_entropy_with_logits(logits, targets, present.float(), reduction="sum")
-                losses["deep"] = settings.deep_weight * loss
-        if self.wide:
-            sources = torch.cat([values, self.projection(vectors).to(values.dtype)], 1)
-            seen = torch.cat([visible, nothing.bool().scatter(1, places, present)], 1)
-            memory, table = Memory(self.wide.attention.keys(sources), sources, seen), self.vectors(self.wide.words)
-            predicted = self.wide.predict(keywords, initial, memory, table, batch)
-            if self.training:
-                targets = batch.padded([e.new_keywords for e in batch.exchanges], settings.predicted_keywords)
-                losses["wide"] = settings.wide_weight * self.wide.loss(targets, initial, memory, table, batch)
-                shown = torch.rand(len(targets), 1, device=batch.device) < settings.true_keywords
-                predicted = torch.where(shown & (targets != PAD), targets, predicted)
-            offered.append(own_slots(predicted, batch))
-            kinds += [1] * offered[-1].words.shape[1]
-        if offered:
-            slots = Slots(torch.cat([s.words for s in offered], 1), torch.cat([s.weights for s in offered], 1))
+            words, places = batch.keyword_slots(self.settings.context_keywords)
+            keywords, offered = ContextKeywords(words, self.vectors(words), places, scene_of), []
+            if self.deep:
+                selected = self.select(keywords, initial[:, -1], batch, losses)
+                offered.append(Slots.of(words, keywords.spread(selected), wide=False))
+            if self.wide:
+                predicted = self.predict(keywords, values, visible, initial, batch, losses)
+                offered.append(own_slots(predicted, batch))
+            slots = Slots.joined(offered)
             values = torch.cat([values, self.projection(self.vectors(slots.words)).to(values.dtype)], 1)
             visible = torch.cat([visible, slots.weights > 0], 1)
         memory = Memory(self.attention.keys(values), values, visible)
-        return Channels(initial, scene_of, memory, slots, selected, predicted, batch.tensor(kinds), losses=losses)
+        return Channels(initial, scene_of, memory, slots, selected, predicted, losses=losses)
+
+    def select(self, keywords: ContextKeywords, last: Tensor, batch: Batch, losses: dict[str, Tensor]) -> Tensor:
+        """The deep channel's weights (N, M). In training, its loss is put in `losses`."""
+        assert self.deep
+        present = (keywords.places > 0).float()
+        logits = self.deep(last, keywords.own(keywords.vectors) * present[..., None])
+        if self.training:
+            targets = batch.padded([exchange.selected for exchange in batch.exchanges], present.shape[1]).float()
+            loss = functional.binary_cross_entropy_with_logits(logits, targets, present, reduction="sum")
+            losses["deep"] = self.settings.deep_weight * loss
+        return logits.sigmoid() * present
+
+    def predict(
+        self, keywords: ContextKeywords, states: Tensor, visible: Tensor, initial: Tensor,
+        batch: Batch, losses: dict[str, Tensor],
+    ) -> Tensor:  # fmt: skip
+        """The wide channel's keywords (N, count). In training, its loss is put in `losses`."""
+        assert self.wide
+        sources = torch.cat([states, self.projection(keywords.vectors).to(states.dtype)], 1)
+        seen = torch.cat([visible, keywords.spread(keywords.places > 0)], 1)
+        memory, table = Memory(self.wide.attention.keys(sources), sources, seen), self.vectors(self.wide.words)
+        predicted = self.wide.predict(keywords.own(keywords.words), initial, memory, table, batch)
+        if not self.training:
+            return predicted
+        targets = batch.padded([exchange.new_keywords for exchange in batch.exchanges], self.wide.count)
+        losses["wide"] = self.settings.wide_weight * self.wide.loss(targets, initial, memory, table, batch)
+        shown = torch.rand(len(targets), 1, device=batch.device) < self.settings.true_keywords
+        return torch.where(shown & (targets != PAD), targets, predicted)
 
     def attended(self, states: Tensor, reading: Channels, owners: Tensor, scenes: Tensor | slice) -> Tensor:
         """(rows, Q, width), of the exchanges `owners` (rows, Q) -> each state beside its context vector."""
@@ -117,11 +153,7 @@ class Dawnet(Network):
         weights = reading.slots.weights
         prior = torch.where(weights > 0, weights.clamp(min=1e-9).log() - RELUCTANCE, NEVER)
         scores = (query @ self.vectors(words).transpose(1, 2)).float() * self.settings.embedding**-0.5
-        scores = (
-            scores
-            + gates.float() @ functional.one_hot(reading.kinds, 2).T.float()
-            + functional.embedding(owners, prior)
-        )
+        scores = scores + gates.float() @ reading.slots.channels + functional.embedding(owners, prior)
         return functional.pad(scores, (1, 0)).log_softmax(2)
 
     def log_probabilities(self, states: Tensor, reading: Channels, batch: Batch) -> Tensor:
@@ -152,4 +184,4 @@ def own_slots(keywords: Tensor, batch: Batch) -> Slots:
     grid, count = batch.singles, keywords.shape[1]
     columns = torch.arange(grid.shape[1], device=batch.device) == batch.tensor(grid.columns)[:, None]
     weights = columns[:, :, None] & (keywords != PAD)[:, None]  # (N, exchanges a scene, count)
-    return Slots(grid.laid_out(keywords).flatten(1), weights.view(-1, grid.shape[1] * count).float())
+    return Slots.of(grid.laid_out(keywords).flatten(1), weights.view(-1, grid.shape[1] * count).float(), wide=True)
