@@ -4,7 +4,8 @@
 
 WORKSPACE is an indexed corpus after `stc train lda`. Both models get the same token ids, training pairs and
 validation pairs, in length buckets. JoeyNMT (2.3) trains for --seconds, and ours for a quarter of that. On a CPU the
-clock is one thread's process time.
+clock is one thread's process time. Our ten replies are greedy under ten draws of z; JoeyNMT's are a beam of ten,
+its only way to several.
 """
 
 import argparse
@@ -30,7 +31,7 @@ from generator.vocabulary import END, PAD, SPECIALS, START, UNKNOWN
 
 SETTINGS, TRAINING = PRESETS["paper"]
 VALIDATION_PAIRS = 1000
-POSTS, POSTS_A_BATCH, REPLY_STEPS = 512, 128, 16  # every reply is decoded for the same number of steps
+REPLIES, REPLIES_A_BATCH, REPLY_STEPS = 960, 160, 16  # every reply is decoded for the same number of steps
 JOEY_BATCH, JOEY_RATE = 64, 2e-3
 
 
@@ -41,16 +42,18 @@ def clock(device):
     return time.perf_counter()
 
 
-def decoding_speed(write, posts, device):
-    order = np.argsort(posts.lengths, kind="stable")
-    batches = [posts.take(order[start : start + POSTS_A_BATCH]) for start in range(0, len(order), POSTS_A_BATCH)]
-    seconds = []
-    for _ in range(3):
-        started = clock(device)
-        for batch in batches:
-            write(batch)
-        seconds.append(clock(device) - started)
-    return len(order) / min(seconds)
+def decoding_speeds(write, posts, device):
+    """Replies a second, at ten replies a post as in a run file, and at one."""
+    for replies in (10, 1):
+        count = REPLIES // replies
+        batches = [posts.take(rows) for rows in length_buckets(posts.lengths[:count], REPLIES_A_BATCH // replies)]
+        seconds = []
+        for _ in range(3):
+            started = clock(device)
+            for batch in batches:
+                write(batch, replies)
+            seconds.append(clock(device) - started)
+        yield REPLIES / min(seconds)
 
 
 def ours(lessons, posts, seconds, device):
@@ -77,14 +80,14 @@ def ours(lessons, posts, seconds, device):
         reached = perplexity(model, lessons.validation, device)
     model = model.to(fast_dtype(device)).requires_grad_(False)
 
-    def write(batch):
+    def write(batch, replies):
         memory = model.encode(Sources.of(as_source(batch, SETTINGS.post_length), device))
-        rows = torch.arange(len(batch), device=device)
-        z = model.prior_of(memory.summary, 0 * rows)[0]
-        stepper = VaeStepper(model, memory, rows, 0 * rows, z + 0.8 * torch.randn_like(z))
-        decode(stepper, [REPLY_STEPS - 1] * len(batch), Decoding(min_length=REPLY_STEPS - 1), device=device)
+        rows = torch.arange(len(batch) * replies, device=device) // replies
+        z = model.prior_of(memory.summary[rows], 0 * rows)[0]
+        stepper = VaeStepper(model, memory, rows, 0 * rows, z + 0.8 * torch.randn_like(z), Decoding().negligible)
+        decode(stepper, [REPLY_STEPS - 1] * len(rows), Decoding(min_length=REPLY_STEPS - 1), device=device)
 
-    return pairs / spent, decoding_speed(write, posts, device), spent, reached
+    return pairs / spent, *decoding_speeds(write, posts, device), spent, reached
 
 
 def joey_model(vocabulary):
@@ -148,10 +151,19 @@ def joey(lessons, vocabulary, posts, seconds, device):
     model.eval()
     with torch.no_grad():
         total, tokens = np.sum([(float(loss), batch.ntokens) for loss, batch in losses(lessons.validation, None)], 0)
-    speed = decoding_speed(
-        lambda batch: search(model, joey_batch(batch, None, device), REPLY_STEPS, 1, -1), posts, device
-    )
-    return pairs / spent, speed, spent, np.exp(total / tokens)
+
+    def write(batch, replies):
+        search(
+            model,
+            joey_batch(batch, None, device),
+            REPLY_STEPS,
+            replies,
+            -1,
+            n_best=replies,
+            min_output_length=REPLY_STEPS,
+        )
+
+    return pairs / spent, *decoding_speeds(write, posts, device), spent, np.exp(total / tokens)
 
 
 def main():
@@ -165,9 +177,9 @@ def main():
     device, workspace = choose_device(arguments.device), stc.open(arguments.workspace)
     settings = replace(SETTINGS, validation_pairs=VALIDATION_PAIRS)
     vocabulary, lessons = prepare(workspace.corpus, workspace.load("lda"), settings, 0)
-    posts = lessons.training.posts.take(np.random.default_rng(0).choice(lessons.training.pairs[:, 0], POSTS))
-    print(f"{'':10}{'pairs/s':>10}{'replies/s':>11}{'trained s':>11}{'perplexity':>12}")
-    row = "{:10}{:10.0f}{:11.0f}{:11.1f}{:12.1f}".format
+    posts = lessons.training.posts.take(np.random.default_rng(0).choice(lessons.training.pairs[:, 0], REPLIES))
+    print(f"{'':10}{'pairs/s':>10}{'replies/s, ten a post':>23}{'one a post':>12}{'trained s':>11}{'perplexity':>12}")
+    row = "{:10}{:10.0f}{:23.0f}{:12.0f}{:11.1f}{:12.1f}".format
     print(row("stc", *ours(lessons, posts, arguments.seconds / 4, device)), flush=True)
     if not arguments.alone:
         print(row("JoeyNMT", *joey(lessons, vocabulary, posts, arguments.seconds, device)))

@@ -32,6 +32,11 @@ class Decoding:
     length_power: float = 1.0  # a beam is ordered by log-probability / length ** this
     banned: tuple[int, ...] = (PAD, UNKNOWN, START)
 
+    @property
+    def negligible(self) -> float:
+        """A token less likely than this share of the likeliest is not chosen, unless the likeliest is forbidden."""
+        return {"greedy": 1.0, "sample": self.min_share, "beam": 0.0}[self.method]
+
 
 @dataclass(frozen=True, slots=True)
 class Hypothesis:
@@ -112,17 +117,27 @@ def _forbid(scores: Tensor, history: Tensor, full: Tensor, settings: Decoding) -
 
 
 def _best(scores: Tensor) -> Tensor:
-    # On a CPU, NumPy's argmax is vectorised and torch's is not.
+    # On a CPU, NumPy's searches are vectorised and torch's are not.
     return torch.from_numpy(scores.numpy().argmax(1)) if scores.is_cpu else scores.argmax(1)
 
 
+def _at_least(scores: Tensor, floors: Tensor) -> Tensor:
+    if scores.is_cpu:
+        return torch.from_numpy(np.flatnonzero(scores.numpy() >= floors.numpy()))
+    return (scores >= floors).flatten().nonzero().squeeze(1)
+
+
 def _draw(scores: Tensor, uniform: Tensor, settings: Decoding) -> Tensor:
-    gaps = scores - scores.amax(1, keepdim=True)
-    floor = np.log(max(settings.min_share, 1e-30))
-    weights = (gaps.clamp(min=floor) / settings.temperature).exp_().mul_(gaps >= floor)
+    best = scores.amax(1)
+    places = _at_least(scores, best[:, None] + np.log(max(settings.min_share, 1e-30)))
+    rows, tokens = places // scores.shape[1], places % scores.shape[1]
+    # Few tokens pass, so the rest of the work is on a narrow table of those alone.
+    starts = torch.searchsorted(rows, torch.arange(len(scores), device=rows.device))
+    columns = torch.arange(len(rows), device=rows.device) - starts[rows]
+    weights = scores.new_zeros(len(scores), int(columns.max()) + 1)
+    weights[rows, columns] = ((scores[rows, tokens] - best[rows]) / settings.temperature).exp()
     cumulative = weights.cumsum(1)
-    thresholds = (uniform[:, None] * cumulative[:, -1:]).clamp(min=1e-30)
-    return torch.searchsorted(cumulative, thresholds).squeeze(1)
+    return tokens[starts + torch.searchsorted(cumulative, uniform[:, None] * cumulative[:, -1:]).squeeze(1)]
 
 
 def _widen(totals: Tensor, owners: Tensor, room: Tensor) -> tuple[Tensor, Tensor]:

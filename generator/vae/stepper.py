@@ -4,36 +4,43 @@ import torch
 from torch import Tensor
 
 from generator.vae.model import Memory, Vae
+from generator.vocabulary import PAD
 
 
 class VaeStepper:
-    """Row i answers source `source_of[i]`. With z, every row is given its own."""
+    """Row i answers source `source_of[i]`, in ascending order, with its own z. `min_share` is the output layer's."""
 
-    def __init__(self, model: Vae, memory: Memory, source_of: Tensor, signals: Tensor, z: Tensor | None) -> None:
-        self.model = model
-        z = memory.summary.new_zeros(0, model.settings.latent) if z is None else z
-        with_latent = torch.arange(len(z), device=z.device)
-        self.states, self.inward, self.outward = model.start(memory, source_of, signals, with_latent, z)
-        self.memory = [memory.keys, memory.values, memory.mask, memory.tokens]
-        self.shared = len(memory.summary) == 1  # then all rows attend in one product, with no copies of the source
-        if not self.shared:
-            self.memory = [part.index_select(0, source_of) for part in self.memory]
+    def __init__(
+        self, model: Vae, memory: Memory, source_of: Tensor, signals: Tensor, z: Tensor, min_share: float = 0.0
+    ) -> None:
+        self.model, self.memory, self.min_share = model, memory, min_share
+        rows = torch.arange(len(z), device=z.device)
+        self.states, self.inward, self.outward = model.start(memory, source_of, signals, rows, z)
+        self.same = (memory.tokens[:, :, None] == memory.tokens[:, None, 1:]).float()
+        self._seat(source_of)
+
+    def _seat(self, source_of: Tensor) -> None:
+        """Lay the rows out as a (sources, seats) table, so that a source's rows attend to it in one product."""
+        seats = torch.arange(len(source_of), device=source_of.device) - torch.searchsorted(source_of, source_of)
+        self.source_of, self.copyable = source_of, self.memory.tokens[source_of, 1:]
+        self.seated = seats.new_zeros(len(self.same), int(seats.max()) + 1)
+        self.places = source_of * self.seated.shape[1] + seats
+        self.seated.view(-1)[self.places] = torch.arange(len(seats), device=seats.device)
 
     def step(self, tokens: Tensor) -> Tensor:
-        model, (keys, values, mask, source) = self.model, self.memory
+        model, memory = self.model, self.memory
         states, self.states = model.decoder.step(model.embed(tokens) + self.inward, self.states)
-        queries = states[None] if self.shared else states[:, None]
-        contexts, weights = (part.flatten(0, 1) for part in model.attention(queries, keys, values, mask))
+        queries = states.index_select(0, self.seated.view(-1)).unflatten(0, self.seated.shape)
+        contexts, weights = model.attention(queries, memory.keys, memory.values, memory.mask)
+        by_seat = (contexts, weights[..., 0], weights @ self.same)
+        contexts, on_nothing, on_tokens = (part.flatten(0, 1).index_select(0, self.places) for part in by_seat)
         features, copying = model.read_out(states, contexts, self.outward)
-        scores = model.output.log_probabilities(features, torch.log1p(-copying * (1 - weights[:, 0])))
+        scores = model.output.log_probabilities(features, torch.log1p(-copying * (1 - on_nothing)), self.min_share)
         # Only the source's few tokens change, so the mixture never leaves log space for the whole vocabulary.
-        same = (source[:, 1:, None] == source[:, None, 1:]).float()
-        copied = copying[:, None] * (weights[:, None, 1:] @ same).squeeze(1)
-        places = source[:, 1:].expand(len(tokens), -1)
-        return scores.scatter_(1, places, torch.logaddexp(scores.gather(1, places), copied.log()))
+        copied = (copying[:, None] * on_tokens * (self.copyable != PAD) + 1e-30).log()
+        return scores.scatter_(1, self.copyable, torch.logaddexp(scores.gather(1, self.copyable), copied))
 
     def keep(self, rows: Tensor) -> None:
         self.states = [(h.index_select(0, rows), c.index_select(0, rows)) for h, c in self.states]
         self.inward, self.outward = self.inward.index_select(0, rows), self.outward.index_select(0, rows)
-        if not self.shared:
-            self.memory = [part.index_select(0, rows) for part in self.memory]
+        self._seat(self.source_of[rows])

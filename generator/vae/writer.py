@@ -85,7 +85,7 @@ class Writer:
         signal = torch.tensor([PLAIN if steering.topic < 0 else FIRST_TOPIC + steering.topic], device=self.device)
         mean, log_std = self.model.prior_of(memory.summary, signal)
         z = mean + log_std.exp() * torch.as_tensor(noise.clip(-MAX_NOISE, MAX_NOISE)).to(mean)
-        stepper = VaeStepper(self.model, memory, signal.new_zeros(count), signal.expand(count), z)
+        stepper = VaeStepper(self.model, memory, signal.new_zeros(count), signal.expand(count), z, decoding.negligible)
         limit = min((len(ids.values) or WORDLESS_LIMIT) + spare, self.settings.reply_length)
         decoding = replace(decoding, banned=self.banned, min_length=min(decoding.min_length, (limit + 1) // 2))
         beams = decode(stepper, [limit] * count, decoding, range(seed, seed + count), self.device)

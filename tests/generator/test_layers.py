@@ -35,6 +35,13 @@ def test_the_adaptive_softmax_is_one_distribution_both_ways():
     table = layer.log_probabilities(features)
     torch.testing.assert_close(table.exp().sum(1), torch.ones(40))
     torch.testing.assert_close(layer(features, torch.arange(40)), table.diagonal())
+    expected = layer.log_probabilities(100 * features) + 2
+    with torch.no_grad():
+        torch.testing.assert_close(layer.log_probabilities(100 * features, torch.full((40,), 2.0)), expected)
+        pruned, whole = (layer.log_probabilities(30 * features, min_share=share) for share in (0.5, 0.0))
+    kept = pruned.isfinite()
+    torch.testing.assert_close(pruned[kept], whole[kept])
+    assert not kept.all() and kept[whole.exp() >= 0.5 * whole.exp().amax(1, keepdim=True)].all()
     unigram = layer.log_probabilities(torch.zeros(1, 8))[0].exp().detach()
     np.testing.assert_allclose(unigram, (counts + 1) / (counts + 1).sum(), rtol=1e-5)
 
