@@ -1,5 +1,6 @@
 """A pretrained transformer that reads a post and a reply together, and its fine-tuning."""
 
+import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 from time import monotonic
@@ -7,17 +8,20 @@ from typing import Any
 
 import numpy as np
 import torch
+from safetensors.torch import load_file, save_file
 from torch.nn.functional import binary_cross_entropy_with_logits
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
 from indexer.errors import StcError
+from indexer.parts import replace_file
 from indexer.progress import progress
 from indexer.protocols import Candidates
 from indexer.text import plain
 from rankers.cross_examples import Examples, Tuning
 
 MAX_TOKENS = 128
+SAVE_SECONDS = 180  # the most tuning that an interruption can lose
 _MAX_CHARACTERS = 8 * MAX_TOKENS
 _PADDING_STEP = 4  # few distinct shapes, so that the CPU's compiled kernels are reused
 
@@ -33,6 +37,7 @@ class CrossEncoder:
         transformers_logging.disable_progress_bar()
         torch.manual_seed(seed)
         self.device, self.half = device, half
+        self._history = hashlib.sha256(str(name).encode())  # what the weights have been through
         try:
             self.tokenizer: Any = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
             model: Any = AutoModelForSequenceClassification.from_pretrained(
@@ -68,25 +73,27 @@ class CrossEncoder:
                     scores[start + batch] = ((chances[:, 0] + 2 * chances[:, 1]) / 3).cpu().numpy()
         return scores
 
-    def tune(self, examples: Examples, tuning: Tuning, seed: int, deadline: float | None = None) -> int:
+    def tune(
+        self, examples: Examples, tuning: Tuning, seed: int, checkpoints: Path, deadline: float | None = None
+    ) -> int:
         """Return how many examples were read. The rate falls to zero by the last of them, or by the deadline."""
         if not len(examples.grades):
             return 0
         tokens, rng = self._tokenize(examples.posts, examples.replies), np.random.default_rng(seed)
         grades = torch.tensor(examples.grades, dtype=torch.float32, device=self.device)
         targets = torch.stack([2 * grades, 2 * grades - 1], dim=1).clamp(0, 1)
-        batches = [
-            batch
-            for _ in range(tuning.cross_passes)
-            for batch in _shuffled_batches(tokens, tuning.cross_batch_size, rng)
-        ]
+        passes = (_shuffled_batches(tokens, tuning.cross_batch_size, rng) for _ in range(tuning.cross_passes))
+        batches = [batch for one_pass in passes for batch in one_pass]
         weights = self._unfreeze(tuning.frozen_share)
         optimizer = torch.optim.AdamW(weights, tuning.cross_learning_rate, betas=(0.9, 0.99), fused=True)
-        started, seen = monotonic(), 0
-        with progress("Tuning the cross-encoder", len(batches)) as advance:
-            for step, batch in enumerate(batches):
+        self._history.update(repr((tuning, seed, examples.posts, examples.replies, examples.grades.tolist())).encode())
+        checkpoint = checkpoints / f"{self._history.hexdigest()[:16]}.safetensors"
+        step = first = _resume(checkpoint, weights, optimizer)
+        started = saved = monotonic()
+        with progress("Tuning the cross-encoder", len(batches) - first) as advance:
+            for batch in batches[first:]:
                 done = (step + 0.5) / len(batches)
-                if deadline is not None and step:
+                if deadline is not None and step > first:
                     done = max(done, (monotonic() - started) / max(deadline - started, 1e-9))
                 if done >= 1:
                     break
@@ -97,9 +104,12 @@ class CrossEncoder:
                 torch.nn.utils.clip_grad_norm_(weights, 1.0)
                 optimizer.step()
                 optimizer.zero_grad()
-                seen += len(batch)
+                step += 1
                 advance(1)
-        return seen
+                if monotonic() - saved >= SAVE_SECONDS:
+                    _save(checkpoint, weights, optimizer)
+                    saved = monotonic()
+        return sum(map(len, batches[:step]))
 
     def save(self, folder: Path) -> None:
         self.model.save_pretrained(folder)
@@ -136,3 +146,28 @@ def _by_length(tokens: list[dict[str, list[int]]], rows: np.ndarray, size: int) 
 def _shuffled_batches(tokens: list[dict[str, list[int]]], size: int, rng: np.random.Generator) -> list[np.ndarray]:
     batches = _by_length(tokens, rng.permutation(len(tokens)), size)
     return [batches[i] for i in rng.permutation(len(batches))]
+
+
+def _save(path: Path, weights: Sequence[torch.nn.Parameter], optimizer: torch.optim.Optimizer) -> None:
+    tensors = {
+        f"{at} {name}": value.detach().cpu()
+        for at, weight in enumerate(weights)
+        if weight in optimizer.state
+        for name, value in {"weight": weight, **optimizer.state[weight]}.items()
+    }
+    with replace_file(path) as temporary:
+        save_file(tensors, temporary)
+
+
+def _resume(path: Path, weights: Sequence[torch.nn.Parameter], optimizer: torch.optim.Optimizer) -> int:
+    """Return the step to go on from."""
+    step = 0
+    for key, value in (load_file(path) if path.exists() else {}).items():
+        at, name = key.split()
+        weight = weights[int(at)]
+        if name == "weight":
+            weight.data.copy_(value)
+        else:
+            optimizer.state[weight][name] = value.to(weight.device, copy=True)
+            step = int(value) if name == "step" else step
+    return step

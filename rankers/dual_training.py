@@ -56,9 +56,8 @@ def train_dual_encoder(corpus: Corpus, settings: DualSettings, seed: int, deadli
     del sample
 
     # Random vectors already match shared grams; training adds what else goes together.
-    table = rng.standard_normal((len(grams), settings.dual_dimensions), np.float32) / np.float32(
-        settings.dual_dimensions**0.5
-    )
+    table = rng.standard_normal((len(grams), settings.dual_dimensions), np.float32)
+    table /= settings.dual_dimensions**0.5
     encoder, squares = DualEncoder(grams, table), np.full(len(grams), 1e-3, np.float32)
     sampler = _Sampler(texts, owners, settings, rng)
     steps, started = -(-settings.dual_passes * len(pairs) // sampler.size), monotonic()

@@ -7,16 +7,15 @@ from typing import Protocol
 import numpy as np
 
 from indexer.errors import StcError
-from indexer.parts import Part
 from indexer.protocols import MAX_HITS, Candidates, Context, Reply, ReplyOptions, Scorer
 from indexer.text import display
 from rankers.candidates import DEPTHS, Pool, fresh, gather
 from rankers.catalogue import is_offerable
-from rankers.linear import Weights, stacked, total, wording
+from rankers.linear import stacked, total
 from rankers.matches import Knowledge, Matches, chunks, groups
-from rankers.signals import Signal, signals
+from rankers.ranker import Contributions, Ranker
+from rankers.signals import Signal
 
-Contributions = dict[str, np.ndarray]  # by group of signals; they sum to the scores
 SHORTLIST = 30
 _READER_SHARE = 0.75  # of hybrid-large's score
 _CONTEXTS_A_BATCH = 32
@@ -27,32 +26,6 @@ class Generator(Protocol):
 
     def likelihoods(self, candidates: Candidates) -> list[Signal]:
         """Of the reply given the post, and of the post given the reply."""
-
-
-@dataclass(frozen=True, eq=False)
-class Ranker:
-    weights: Weights
-    gram_weights: np.ndarray | None = None  # learned only from labels
-    likelihood_weights: Weights | None = None
-
-    @classmethod
-    def open(cls, part: Part) -> "Ranker":
-        facts = part.facts
-        return cls(
-            Weights.open(part.folder, "weights", list(facts["weights"])),
-            part.array("gram_weights") if facts["labels"] else None,
-            Weights.open(part.folder, "likelihoods", list(facts["likelihoods"])) if "likelihoods" in facts else None,
-        )
-
-    def contributions(self, matches: Matches) -> Contributions:
-        found = signals(matches)
-        if [signal.name for signal in found] != list(self.weights.names):
-            raise StcError("hybrid was trained by another version of stc: run `stc train hybrid` again.")
-        parts = self.weights.contributions(stacked(found))
-        if self.gram_weights is not None:
-            rows, grams, values = wording(matches)
-            parts["wording"] = np.bincount(rows, values * self.gram_weights[grams], len(matches))
-        return parts
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,9 +98,9 @@ class Hybrid:
 
     def _refined(self, candidates: Candidates, parts: Contributions) -> Contributions:
         """Add the signals that cost too much to measure on every candidate."""
-        if self.generator and self.ranker.likelihood_weights:
+        if self.generator and self.ranker.likelihoods:
             likelihoods = stacked(self.generator.likelihoods(candidates))
-            parts = parts | self.ranker.likelihood_weights.contributions(likelihoods)
+            parts = parts | self.ranker.likelihoods.contributions(likelihoods)
         if self.reader:
             parts = {name: (1 - _READER_SHARE) * values for name, values in parts.items()}
             parts["cross-encoder"] = _READER_SHARE * self.reader.score(candidates).astype(float)

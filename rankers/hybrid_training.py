@@ -1,55 +1,45 @@
 """Fitting the hybrid's ranker: scales from the corpus's own posts, and weights from labels if there are any."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from indexer.parts import save_arrays
 from indexer.progress import progress
 from indexer.protocols import Candidates
 from rankers.candidates import gather
 from rankers.dual_training import held_out_posts
-from rankers.hybrid import Generator, Ranker
+from rankers.hybrid import Generator, Hybrid
 from rankers.labels import Labelled
-from rankers.linear import equal_weights, fit_weights, stacked, total, wording
+from rankers.linear import equal_weights, fit_weights, stacked, wording
 from rankers.matches import Knowledge, Matches, chunks, groups
+from rankers.ranker import Ranker
 from rankers.signals import Signal, signals
 
 _PROBE_POSTS, _PROBE_REPLIES = 200, 40
 _LIKELIHOOD_LABELS = 10_000  # enough for a few weights, and the generator is slow
 
 
-def train_hybrid(
-    knowledge: Knowledge, labelled: Labelled | None, generator: Generator | None, folder: Path, seed: int
-) -> dict[str, Any]:
+def train_ranker(knowledge: Knowledge, labelled: Labelled | None, generator: Generator | None, seed: int) -> Ranker:
     probes = _probes(knowledge, seed)
-    ranker = fit_ranker(knowledge, probes, labelled)
-    facts: dict[str, Any] = {"labels": len(labelled) if labelled else 0}
-    facts["weights"] = ranker.weights.save(folder, "weights")
-    if ranker.gram_weights is not None:
-        save_arrays(folder, {"gram_weights": ranker.gram_weights.astype(np.float32)})
-    if generator:
-        few = Candidates.of(probes.contexts, [texts[:8] for texts in groups(probes)])
-        weights = equal_weights(generator.likelihoods(few), few.owners)
-        if labelled:
-            some = labelled.sample(_LIKELIHOOD_LABELS, seed)
-            batches = chunks(some.candidates.contexts, groups(some.candidates))
-            scores = np.concatenate([total(ranker.contributions(Matches(knowledge, batch))) for batch in batches])
-            values = stacked(generator.likelihoods(some.candidates))
-            weights = fit_weights(weights, values, some.gains - scores, some.candidates.owners)[0]
-        facts["likelihoods"] = weights.save(folder, "likelihoods")
-    return facts
-
-
-def fit_ranker(knowledge: Knowledge, probes: Candidates, labelled: Labelled | None) -> Ranker:
-    start = equal_weights(measure(knowledge, probes)[0], probes.owners)
-    if not labelled:
-        return Ranker(start)
-    found, grams = measure(knowledge, labelled.candidates)
-    return Ranker(*fit_weights(start, stacked(found), labelled.gains, labelled.candidates.owners, grams))
+    ranker = Ranker(equal_weights(measure(knowledge, probes)[0], probes.owners))
+    if labelled:
+        found, grams = measure(knowledge, labelled.candidates)
+        fitted = fit_weights(ranker.equal, stacked(found), labelled.gains, labelled.candidates.owners, grams)
+        ranker = Ranker(ranker.equal, *fitted)
+    if generator is None:
+        return ranker
+    few = Candidates.of(probes.contexts, [texts[:8] for texts in groups(probes)])
+    weights = equal_weights(generator.likelihoods(few), few.owners)
+    if labelled:
+        some = labelled.sample(_LIKELIHOOD_LABELS, seed)
+        learned = replace(ranker, equal=replace(ranker.equal, weights=0 * ranker.equal.weights))
+        gains_left = some.gains - Hybrid(knowledge, learned).score(some.candidates)
+        values = stacked(generator.likelihoods(some.candidates))
+        weights = fit_weights(weights, values, gains_left, some.candidates.owners)[0]
+    return replace(ranker, likelihoods=weights)
 
 
 def measure(knowledge: Knowledge, candidates: Candidates) -> tuple[list[Signal], Any]:

@@ -1,4 +1,4 @@
-"""The hybrid's ranker: a weighted sum of signals, plus a weight for each gram of the reply's wording."""
+"""Weighted sums of signals, and two ways to set the weights: equally, and from labels."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from indexer.parts import map_array, save_arrays
 from rankers.matches import Matches
 from rankers.signals import Signal
 
-GROUP_WEIGHT = 0.01  # only sets the scale of scores: it is the same for every group
+GROUP_WEIGHT = 0.01  # the same for every group: without labels it only sets the scale of scores
 _SIGNAL_PENALTY, _GRAM_PENALTY = 150.0, 7.0
 _MAX_DEVIATIONS = 8
 

@@ -93,15 +93,18 @@ def _generator(workspace: Workspace) -> Generator:
 
 
 def _train_hybrid(workspace: Workspace, options: TrainOptions, folder: Path) -> dict[str, Any]:
-    from rankers.hybrid_training import train_hybrid
+    from rankers.hybrid_training import train_ranker
     from stc.systems.ranking_labels import read_labelled
 
     generator = _generator(workspace) if workspace.has("vae") else None
-    return train_hybrid(knowledge(workspace), read_labelled(workspace, options), generator, folder, options.seed)
+    labelled = read_labelled(workspace, options)
+    ranker = train_ranker(knowledge(workspace), labelled, generator, options.seed)
+    return {"labels": len(labelled) if labelled else 0, **ranker.save(folder)}
 
 
 def _load_hybrid(workspace: Workspace, part: Part) -> Hybrid:
-    from rankers.hybrid import Hybrid, Ranker
+    from rankers.hybrid import Hybrid
+    from rankers.ranker import Ranker
 
     uses_generator = "vae" in part.built_from
     if not uses_generator and workspace.has("vae"):
@@ -143,7 +146,7 @@ def _train_cross_encoder(workspace: Workspace, options: TrainOptions, folder: Pa
     for stage, examples in stages.items():
         share, now = len(examples.grades) / max(left, 1), monotonic()
         deadline = None if options.deadline is None else now + share * (options.deadline - now)
-        facts[stage] = model.tune(examples, tuning, options.seed, deadline)
+        facts[stage] = model.tune(examples, tuning, options.seed, workspace.checkpoints("cross-encoder"), deadline)
         left -= len(examples.grades)
     model.save(folder)
     return facts

@@ -61,9 +61,7 @@ def _lookup(given: Sequence[Lookup], own: Sequence[Lookup], at: int, files: int,
         for lookup in (*own, *given):
             for name, text in lookup([name for name in ids if name not in settled]).items():
                 if found.setdefault(name, text) != text:
-                    raise StcError(
-                        f"The id {name} stands for two texts: give one {option} for each --labels, in order."
-                    )
+                    raise StcError(f"The id {name} names two texts: give one {option} for each --labels, in order.")
         return found | settled
 
     return texts_of

@@ -1,0 +1,56 @@
+"""The hybrid's ranker: what the pairs teach, plus what labels teach."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from indexer.errors import StcError
+from indexer.parts import Part, save_arrays
+from rankers.linear import Weights, stacked, wording
+from rankers.matches import Matches
+from rankers.signals import signals
+
+Contributions = dict[str, np.ndarray]  # by group of signals; they sum to the scores
+CHAT_TRUST = 0.4  # labels judge replies to lone posts, so they count for less after several turns
+
+
+@dataclass(frozen=True, eq=False)
+class Ranker:
+    """Labels are given to plausible replies only, so the equal weights stay in, to keep the unrelated ones down."""
+
+    equal: Weights
+    learned: Weights | None = None
+    gram_weights: np.ndarray | None = None
+    likelihoods: Weights | None = None
+
+    @classmethod
+    def open(cls, part: Part) -> "Ranker":
+        equal, learned, likelihoods = (
+            Weights.open(part.folder, name, list(part.facts[name])) if name in part.facts else None
+            for name in ("equal", "learned", "likelihoods")
+        )
+        assert equal is not None
+        return cls(equal, learned, part.array("gram_weights") if learned else None, likelihoods)
+
+    def save(self, folder: Path) -> dict[str, Any]:
+        """Return the weights by name, for the manifest."""
+        if self.gram_weights is not None:
+            save_arrays(folder, {"gram_weights": self.gram_weights.astype(np.float32)})
+        sets = {"equal": self.equal, "learned": self.learned, "likelihoods": self.likelihoods}
+        return {name: weights.save(folder, name) for name, weights in sets.items() if weights}
+
+    def contributions(self, matches: Matches) -> Contributions:
+        found = signals(matches)
+        if [signal.name for signal in found] != list(self.equal.names):
+            raise StcError("hybrid was trained by another version of stc: run `stc train hybrid` again.")
+        values = stacked(found)
+        parts = self.equal.contributions(values)
+        if self.learned is None or self.gram_weights is None:
+            return parts
+        rows, grams, amounts = wording(matches)
+        learned = self.learned.contributions(values)
+        learned["wording"] = np.bincount(rows, amounts * self.gram_weights[grams], len(matches))
+        trust = np.array([1 if len(context) == 1 else CHAT_TRUST for context in matches.candidates.contexts])
+        return {group: parts.get(group, 0) + trust[matches.owners] * part for group, part in learned.items()}
