@@ -122,14 +122,15 @@ class Client:
 
     def _retry(self, attempt: Callable[[], Result]) -> Result:
         ended = getattr(self._giving_up, "event", None) or threading.Event()
-        pause, since = FIRST_PAUSE, None
+        pause = FIRST_PAUSE
+        deadlines: dict[float, float] = {}  # a restart is first no answer and then partial ones: each gets its time
         while True:
             try:
                 return attempt()
             except _PassingError as error:
-                since = since or time.monotonic()
                 patience = error.patience * self._patience / PATIENCE
-                if time.monotonic() - since >= patience or ended.wait(pause):
+                deadlines.setdefault(patience, time.monotonic() + patience)
+                if time.monotonic() >= max(deadlines.values()) or ended.wait(pause):
                     raise ServerError(f"{self.url} {error}") from None
                 if pause < LONGEST_PAUSE <= 2 * pause:
                     log.warning("%s is away or busy; trying for up to %.0f s.", self.url, patience)

@@ -9,7 +9,7 @@ import trustme
 
 import stc
 from indexer.errors import StcError
-from indexer.server import ServerOptions, check
+from indexer.server import ServerOptions, check, client
 
 REPLIES = ["黄山的日出很美", "下雪天适合爬黄山看雪景"]
 SECRET = "open/sesame"
@@ -83,6 +83,21 @@ def test_a_partial_result_is_an_error(mock, index, spoil, message):
     mock.tamper = lambda endpoint, answer: spoil(answer["responses"]) and None
     with pytest.raises(StcError, match=message):
         replies(workspace)
+
+
+def test_shards_that_recover_after_an_outage_are_waited_for(mock, index, monkeypatch):
+    monkeypatch.setenv("STC_SERVER_PATIENCE", "60")
+    monkeypatch.setattr(client, "PARTIAL_PATIENCE", 0)
+    workspace, turns = index(), count()
+    replies(workspace)
+
+    def restarting(endpoint, answer):
+        turn = next(turns)
+        answer["responses"][0]["_shards"]["failed"] = int(turn == 1)
+        return (503, {}) if turn == 0 else None
+
+    mock.tamper = restarting
+    assert replies(workspace) == REPLIES
 
 
 def test_something_else_at_the_address(mock):

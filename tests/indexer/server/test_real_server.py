@@ -57,13 +57,15 @@ def answers(workspace, posts, system="R2"):
     return [[(reply.id, reply.text) for reply in found] for found in workspace.reply_many(posts, system=system)]
 
 
-def test_systems_train_and_answer_as_on_the_embedded_index(where, sample, shared_workspace, tmp_path):
+def test_systems_train_and_answer_as_on_the_embedded_index(where, sample, tmp_path):
     posts = list(read_topics(sample / "test-id-post").values())
     workspace = stc.index(sample, tmp_path / "ws", shards=2, replicas=0, **where)
-    workspace.train("R1")
+    embedded = stc.index(sample, tmp_path / "embedded")
+    for each in (workspace, embedded):
+        each.train("R1", settings={"passes": 2})
     for system in ("R1", "R2", "R3"):
-        assert answers(workspace, posts, system) == answers(shared_workspace, posts, system)
-    details = [ws.reply(posts[0], "R2", explain=True)[0].details["post"] for ws in (workspace, shared_workspace)]
+        assert answers(workspace, posts, system) == answers(embedded, posts, system)
+    details = [ws.reply(posts[0], "R2", explain=True)[0].details["post"] for ws in (workspace, embedded)]
     assert details[0] == details[1]
 
 
