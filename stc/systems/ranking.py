@@ -86,7 +86,7 @@ def _ranksvm(name: str, workspace: Workspace) -> RankSvm:
     return workspace.load("ranksvm")[name]
 
 
-def _generator(workspace: Workspace) -> Generator:
+def generator_of(workspace: Workspace) -> Generator:
     from stc.systems.ranking_generator import HybridGenerator
 
     return HybridGenerator(partial(workspace.load, "vae"))
@@ -96,7 +96,7 @@ def _train_hybrid(workspace: Workspace, options: TrainOptions, folder: Path) -> 
     from rankers.hybrid_training import train_ranker
     from stc.systems.ranking_labels import read_labelled
 
-    generator = _generator(workspace) if workspace.has("vae") else None
+    generator = generator_of(workspace) if workspace.has("vae") else None
     labelled = read_labelled(workspace, options)
     ranker = train_ranker(knowledge(workspace), labelled, generator, options.seed)
     return {"labels": len(labelled) if labelled else 0, **ranker.save(folder)}
@@ -109,7 +109,7 @@ def _load_hybrid(workspace: Workspace, part: Part) -> Hybrid:
     uses_generator = "vae" in part.built_from
     if not uses_generator and workspace.has("vae"):
         log.warning("hybrid was trained before the generator and does not use it: train hybrid again to add it.")
-    return Hybrid(knowledge(workspace), Ranker.open(part), _generator(workspace) if uses_generator else None)
+    return Hybrid(knowledge(workspace), Ranker.open(part), generator_of(workspace) if uses_generator else None)
 
 
 def _hybrid(workspace: Workspace) -> Hybrid:

@@ -1,0 +1,107 @@
+"""What each source of candidates and each group of signals adds to hybrid's top reply.
+
+    python runs/hybrid/ablation.py DATA WORKSPACE [--sheet FILE]
+
+It answers held-out topics 301 to 700 with rankers fitted to the labels of the other training topics. WORKSPACE has
+the dual encoder, and the generator for the last rows. --sheet writes the top replies, to have them judged.
+"""
+
+import argparse
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+import stc
+from indexer.protocols import Candidates, ReplyOptions
+from indexer.readers import read_topics
+from indexer.text import display
+from rankers.candidates import DEPTHS, fresh, gather
+from rankers.hybrid import Hybrid
+from rankers.hybrid_training import measure, train_ranker
+from rankers.linear import fit_weights, stacked
+from stc.evaluation import Entry, Qrels, Run
+from stc.systems.ranking import generator_of, knowledge
+from stc.systems.ranking_labels import read_labelled
+from stc.systems.rows import TrainOptions
+
+HERE = Path(__file__).parent
+
+
+def variants(known, contexts, labelled, few):
+    """Each variant's name and top replies. The signals are measured once for all of them."""
+    pools = gather(known, contexts)
+    candidates = Candidates.of(contexts, [pool.texts for pool in pools])
+    found, grams = measure(known, candidates)
+    equal = train_ranker(known, None, None, 0).equal
+    values = equal.standardised(stacked(found))
+    measured = {labels: measure(known, labels.candidates) for labels in (labelled, few)}
+
+    def scores(labels, without=None):
+        left_out = equal.groups.get(without, False)
+        start = replace(equal, weights=np.where(left_out, 0, equal.weights))
+        signals, wordings = measured[labels]
+        seen, wordings = np.where(left_out, np.nan, stacked(signals)), wordings * (without != "wording")
+        learned, gram_weights = fit_weights(start, seen, labels.gains, labels.candidates.owners, wordings)
+        return values @ (start.weights + learned.weights) + grams @ gram_weights
+
+    def tops(all_scores, sources=DEPTHS):
+        best = []
+        for context, pool, own in zip(contexts, pools, np.split(all_scores, candidates.offsets[1:-1]), strict=True):
+            offered = np.isin(pool.entries, np.concatenate([pool.found_by[source] for source in sources]))
+            order = [at for at in np.argsort(-own, kind="stable") if offered[at]]
+            best.append([display(pool.texts[at]) for at in fresh(context, pool.texts, order, 1)])
+        return best
+
+    whole = scores(labelled)
+    yield f"hybrid, {len(labelled):,} labels", tops(whole)
+    yield f"hybrid, {len(few):,} labels", tops(scores(few))
+    yield "hybrid, no labels", tops(values @ equal.weights)
+    for source in DEPTHS:
+        yield f"without candidates from {source}", tops(whole, [other for other in DEPTHS if other != source])
+    for group in (*equal.groups, "wording"):
+        yield f"without the group {group}", tops(scores(labelled, group))
+
+
+def with_generator(workspace, contexts, labelled):
+    generator, known = generator_of(workspace), knowledge(workspace)
+    hybrid = Hybrid(known, train_ranker(known, labelled, generator, 0), generator)
+    replies = hybrid.respond(contexts, ReplyOptions(k=30))
+    print(f"A generated reply wins {sum(r[0].source == 'generated' for r in replies if r)} of {len(contexts)} topics.")
+    yield "with the generator", [[reply.text for reply in ranked[:1]] for ranked in replies]
+    retrieved = [[reply.text for reply in ranked if reply.source == "retrieved"][:1] for ranked in replies]
+    yield "with its likelihoods only", retrieved
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("workspace")
+    parser.add_argument("--sheet", type=Path)
+    arguments = parser.parse_args()
+    weibo, workspace = arguments.data / "weibo", stc.open(arguments.workspace)
+    posts = dict(list(read_topics(weibo / "heldout-id-post").items())[300:700])
+    contexts, topics = [[post] for post in posts.values()], [weibo / "train-id-post", weibo / "heldout-id-post"]
+    labelled = read_labelled(workspace, TrainOptions(topics, [weibo / "train-label", HERE / "training-labels.tsv"]))
+    few = read_labelled(workspace, TrainOptions(topics, [weibo / "train-label"]))
+
+    tops = {"R2": [[reply.text for reply in ranked] for ranked in workspace.reply_many(contexts, "R2", k=1)]}
+    tops.update(variants(knowledge(workspace), contexts, labelled, few))
+    if workspace.has("vae"):
+        tops.update(with_generator(workspace, contexts, labelled))
+    if arguments.sheet:
+        pairs = {(topic, text) for run in tops.values() for topic, top in zip(posts, run, strict=True) for text in top}
+        lines = [json.dumps({"topic": topic, "post": posts[topic], "reply": text}) for topic, text in sorted(pairs)]
+        arguments.sheet.write_text("\n".join(lines) + "\n")
+    runs = [
+        Run(name, {topic: [Entry(None, text) for text in top] for topic, top in zip(posts, run, strict=True)})
+        for name, run in tops.items()
+    ]
+    report = stc.evaluate(Qrels.read(HERE / "ablation-labels.tsv"), runs, workspace=workspace)
+    for name, means in report.means.items():
+        print(f"{name:45} nG@1 {means['nG@1']:.3f}   unjudged {means['unjudged@1']:.0%}")
+
+
+if __name__ == "__main__":
+    main()
