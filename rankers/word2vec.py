@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import numba
 import numpy as np
 
 from indexer.corpus import Corpus
@@ -14,6 +13,7 @@ from indexer.progress import progress
 from indexer.protocols import Candidates, Context, Queries
 from indexer.ragged import Ragged
 from indexer.threads import thread_count
+from rankers.dual_encoder import dots, sum_vectors, unit
 
 REPRODUCIBLE_PAIRS = 1_000_000  # gensim repeats itself only with one worker; above this, speed comes first
 TRAINING_PAIRS = 1_200_000  # passes are added or removed until about this many pairs are read
@@ -82,13 +82,9 @@ def train_word2vec(corpus: Corpus, settings: Word2VecSettings, folder: Path) -> 
 
 def _whitened(vectors: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Raw vectors crowd into a few directions, so any two sums look alike. Centre and whiten them."""
-    vectors = _unit(vectors - np.average(vectors, axis=0, weights=counts))
+    vectors = unit(vectors - np.average(vectors, axis=0, weights=counts))
     variances, axes = np.linalg.eigh((vectors.T * (counts / counts.sum())) @ vectors)
-    return _unit(vectors @ (axes / np.sqrt(variances + 1e-6)))
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+    return unit(vectors @ (axes / np.sqrt(variances + 1e-6)))
 
 
 class WordVectors:
@@ -101,10 +97,10 @@ class WordVectors:
     def embed(self, terms: Ragged, weights: np.ndarray | None = None) -> np.ndarray:
         """A unit vector a text, or zeros if none of its words has a vector."""
         weights = np.ones(len(terms.values), np.float32) if weights is None else weights
-        return _unit_sums(self.vectors, self.places[terms.values], weights, np.array(terms.offsets))
+        return unit(sum_vectors(self.places[terms.values], np.array(terms.offsets), weights, self.vectors))
 
     def cosines(self, queries: Queries, texts: Ragged, owners: np.ndarray) -> np.ndarray:
-        return np.einsum("ij,ij->i", self.embed(queries.terms, queries.weights)[owners], self.embed(texts))
+        return dots(self.embed(queries.terms, queries.weights)[owners], self.embed(texts))
 
     def rerank(self, queries: Queries, rows: Ragged) -> np.ndarray:
         return self.cosines(queries, self.corpus.store.terms("comment", rows.values), rows.owners)
@@ -123,21 +119,3 @@ class QueryCosine:
     def score(self, candidates: Candidates) -> np.ndarray:
         texts = self.vectors.corpus.terms(candidates.texts)
         return self.vectors.cosines(self.make_queries(candidates.contexts), texts, candidates.owners)
-
-
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
-def _unit_sums(vectors: np.ndarray, places: np.ndarray, weights: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    sums = np.zeros((len(offsets) - 1, vectors.shape[1]), np.float32)
-    for text in range(len(sums)):
-        total = sums[text]
-        for at in range(offsets[text], offsets[text + 1]):
-            vector, weight = vectors[places[at]], weights[at]
-            for dimension in range(len(total)):
-                total[dimension] += weight * vector[dimension]
-        squares = np.float32(1e-20)
-        for dimension in range(len(total)):
-            squares += total[dimension] * total[dimension]
-        scale = np.float32(1) / np.sqrt(squares)
-        for dimension in range(len(total)):
-            total[dimension] *= scale
-    return sums
