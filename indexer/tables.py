@@ -21,6 +21,7 @@ BATCH_ROWS = 4096
 
 # A quoted cell may hold tabs or line breaks, but not both: two stray quotes must not swallow the rows between them.
 _TAB_CELL = re.compile(r'"((?:[^"\t]|"")*+|(?:[^"\n]|"")*+)"(?=\t|\n|\Z)|[^\t\n]*')
+_OPENING_QUOTE = re.compile(r'"(?<![^\t\n]")')
 
 
 @dataclass(frozen=True)
@@ -158,8 +159,10 @@ def _row_start(block: str, place: int) -> int:
 
 def split_grid(block: str, width: int) -> list[list[str]] | None:
     """The columns of tab-separated lines, if each has `width` cells, none is quoted and no first cell is empty."""
-    if '"\t' in block or '"\n' in block or block.endswith('"'):
-        return None
+    for quote in _OPENING_QUOTE.finditer(block):
+        cell, starts_row = _TAB_CELL.match(block, quote.start()), block[quote.start() - 1 : quote.start()] != "\t"
+        if cell and _unquote(cell, starts_row) != cell[0]:
+            return None
     marked = block.replace("\n", "\t\n")
     breaks = len(marked) - len(block)
     cells = marked.split("\t")
