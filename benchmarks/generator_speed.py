@@ -22,7 +22,7 @@ import stc
 from generator.decoding import Decoding, decode
 from generator.devices import choose_device, fast_dtype, mixed_precision
 from generator.training import length_buckets, padded, train
-from generator.vae.batches import Sources, as_source, as_target, wrapped
+from generator.vae.batches import Sources, as_source, as_target, preceded
 from generator.vae.course import prepare
 from generator.vae.learning import new_model, perplexity, task_of
 from generator.vae.settings import PRESETS
@@ -115,7 +115,7 @@ def joey_batch(posts, comments, device):
         return torch.where(table <= UNKNOWN, UNKNOWN - table, table)
 
     sources = as_source(posts, SETTINGS.post_length)
-    targets = None if comments is None else ids(wrapped(as_target(comments, SETTINGS.reply_length), first=START))
+    targets = None if comments is None else ids(preceded(as_target(comments, SETTINGS.reply_length), START))
     lengths, rows = torch.from_numpy(sources.lengths), torch.arange(len(posts))
     batch = Batch(ids(sources), lengths, None, targets, None, rows, device, pad_index=1, eos_index=END)
     if targets is not None:

@@ -18,7 +18,7 @@ def choose_device(name: str | None = None) -> torch.device:
         return torch.device(name)
     if kind != "cuda" or (number and not number.isdecimal()):
         raise StcError(f"--device {name}: give cpu, cuda or cuda:N")
-    index = int(number or os.environ.get("LOCAL_RANK", 0))
+    index = int(number or os.environ.get("LOCAL_RANK", "0"))
     if index >= torch.cuda.device_count():
         raise StcError(f"--device {name}: PyTorch sees {torch.cuda.device_count()} CUDA devices; use --device cpu")
     return torch.device("cuda", index)

@@ -66,7 +66,8 @@ class OutputLayer(nn.Module):
         for n, tail in enumerate(tails):
             rows = (head[:, words + n] >= floors).nonzero().squeeze(1)
             logits = functional.linear(features.index_select(0, rows), *tail)
-            _log_softmax_into(*map(as_array, (logits, head[rows, words + n], table, rows)), self.bounds[n + 1])
+            offsets = head[rows, words + n].numpy()
+            _log_softmax_into(as_array(logits), offsets, table.numpy(), rows.numpy(), self.bounds[n + 1])
         return table
 
     def _layers(self) -> list[tuple[Tensor, Tensor]]:

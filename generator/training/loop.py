@@ -3,11 +3,13 @@
 import math
 import signal
 import threading
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
+from statistics import median
 from time import monotonic
 from typing import Any
 
@@ -26,7 +28,7 @@ from indexer.progress import log, progress
 
 SAVE_SECONDS = 60  # the most that a kill can lose
 LOG_STEPS = 50
-CLOSING_SECONDS = 1.5  # kept back from the budget for the plot and the files
+CLOSING_SECONDS = 2.0  # kept back from the budget for the plot and the files
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Task:
     batch: Callable[[Any, np.random.Generator, float], Any]  # item, share of training done -> the model's input
     validate: Callable[[], Mapping[str, float]]  # {"loss": what early stopping watches, any others to log}
     identity: str = ""  # the data and the model's settings: a checkpoint resumes only under the same
+    validation_steps: float = 0.0  # about how many steps' time a validation takes, until one has been timed
 
 
 def train(
@@ -51,6 +54,7 @@ def train(
     if device.type == "cuda":
         torch.cuda.set_device(device)
     rank, processes = join_processes()
+    import_module("matplotlib.backends.backend_svg")  # now, so that its time is inside the budget
     trainer = _Trainer(task, settings, checkpoints, device, deadline, rank, processes)
     reason = trainer.run()
     task.model.eval()
@@ -88,7 +92,10 @@ class _Trainer:
         self.recent: dict[str, list[torch.Tensor]] = defaultdict(list)
         self.epoch_steps = 1
         self.check_seconds = 0.0
+        self.step_seconds = deque([0.0] * 3, maxlen=15)  # the zeros outvote the first steps, which compile kernels
         self.ticked = self.saved = monotonic()
+        if deadline is not None:  # a resumed training has spent part of its budget already
+            self.deadline = deadline - self.state.time_used * (deadline - self.ticked)
 
     def run(self) -> str:
         state, settings = self.state, self.settings
@@ -162,7 +169,9 @@ class _Trainer:
         state.seconds += self.ticked - before
         used = state.time_used
         if self.deadline is not None:
-            left = self.deadline - before - self.check_seconds - CLOSING_SECONDS
+            self.step_seconds.append(self.ticked - before)
+            check = self.check_seconds or self.task.validation_steps * median(self.step_seconds)
+            left = self.deadline - before - check - CLOSING_SECONDS
             used += (1 - used) * (self.ticked - before) / left if left > self.ticked - before else 1.0
         state.time_used, stopping = self._agreed(used, float(interrupted))
         return bool(stopping)

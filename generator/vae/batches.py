@@ -15,25 +15,23 @@ PLAIN, REVERSE, FIRST_TOPIC = range(3)
 BLOCK = 24  # target tokens that attend to their source in one product
 
 
-def wrapped(rows: Ragged, first: int | None = None, last: int | None = None) -> Ragged:
-    """Each row with a token put before it, or after it."""
-    places, token = (rows.offsets[:-1], first) if last is None else (rows.offsets[1:], last)
-    return Ragged(np.insert(rows.values, places, token), rows.offsets + np.arange(len(rows) + 1))
+def preceded(rows: Ragged, token: int) -> Ragged:
+    return Ragged(np.insert(rows.values, rows.offsets[:-1], token), rows.offsets + np.arange(len(rows) + 1))
 
 
 def joined(*parts: Ragged) -> Ragged:
-    lengths = np.concatenate([part.lengths for part in parts])
-    return Ragged(np.concatenate([part.values for part in parts]), offsets_of(lengths))
+    return Ragged.concatenate(parts)
 
 
 def as_source(texts: Ragged, limit: int, reverse: bool = False) -> Ragged:
     """A first token tells the encoder whether it reads a post or a reply, and gives an empty text a state."""
-    return wrapped(texts.take(np.arange(len(texts)), limit), first=END if reverse else START)
+    return preceded(texts.take(np.arange(len(texts)), limit), END if reverse else START)
 
 
 def as_target(texts: Ragged, limit: int | None = None) -> Ragged:
     """A text that is cut has no END, so the model does not learn to stop there."""
-    return wrapped(texts, last=END).take(np.arange(len(texts)), limit)
+    ended = Ragged(np.insert(texts.values, texts.offsets[1:], END), texts.offsets + np.arange(len(texts) + 1))
+    return ended.take(np.arange(len(texts)), limit)
 
 
 @dataclass(frozen=True, eq=False)

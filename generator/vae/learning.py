@@ -1,7 +1,7 @@
 """Training the generator on examples, and the measures that show what it uses."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +49,7 @@ def task_of(model: Vae, lessons: Lessons, device: torch.device) -> Task:
         plan=lambda random: epoch_plan(examples, size, random),
         batch=lambda pairs, random, _: training_batch(examples, pairs, settings, random, device),
         validate=lambda: validate(model, lessons.validation, device),
+        validation_steps=0.3 * (len(lessons.validation) + 4 * min(len(lessons.validation), PROBE_PAIRS)) / size,
     )
 
 
@@ -64,7 +65,7 @@ def learn(
     """Train into the first folder, with checkpoints in the second."""
     task = task_of(new_model(lessons, settings, training.seed), lessons, device)
     identity = f"{identity} {settings} {seed_of(lessons.validation.pairs.tolist())}"
-    return train(Task(**vars(task) | {"identity": identity}), training, *folders, device, deadline)
+    return train(replace(task, identity=identity), training, *folders, device, deadline)
 
 
 def perplexity(model: Vae, examples: Examples, device: torch.device) -> float:

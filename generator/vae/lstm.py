@@ -37,10 +37,11 @@ class LstmStack(nn.Module):
 
     def __init__(self, width: int, layers: int, dropout_rate: float) -> None:
         super().__init__()
-        self.layers: Any = nn.ModuleList(nn.LSTM(width, width) for _ in range(layers))
-        self.dropout_rate = dropout_rate
-        for layer in self.layers:
+        cells: list[Any] = [nn.LSTM(width, width) for _ in range(layers)]
+        for layer in cells:
             nn.init.ones_(layer.bias_hh_l0[width : 2 * width])  # the forget gate starts open
+        self.layers: Any = nn.ModuleList(cells)
+        self.dropout_rate = dropout_rate
 
     def forward(self, x: Tensor, sizes: list[int], states: list[LayerState]) -> tuple[Tensor, list[Tensor]]:
         """Packed (tokens, width) -> the same, and each layer's own outputs."""

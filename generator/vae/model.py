@@ -14,6 +14,9 @@ from generator.vae.lstm import LayerState, LstmStack
 from generator.vae.settings import VaeSettings
 from generator.vocabulary import PAD
 
+# Fixed gains, which set how fast these inputs learn against the rest.
+SIGNAL_SCALE, LATENT_SCALE, EMBEDDING_SCALE = 3, 0.3, 0.25
+
 
 @dataclass(frozen=True, eq=False)
 class Memory:
@@ -62,7 +65,7 @@ class Vae(nn.Module):
         return torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else self.output.weight.dtype
 
     def embed(self, tokens: Tensor) -> Tensor:
-        return self.output.weight.index_select(0, tokens).to(self.dtype) * (0.25 * self.settings.width**0.5)
+        return self.output.weight.index_select(0, tokens).to(self.dtype) * (EMBEDDING_SCALE * self.settings.width**0.5)
 
     def encode(self, sources: Sources) -> Memory:
         embedded = self.embed(sources.tokens)
@@ -106,11 +109,16 @@ class Vae(nn.Module):
     ) -> tuple[list[LayerState], Tensor, Tensor]:
         """Each target's first states, and what is added to the decoder's input and to its output at every step."""
         given = z.new_zeros(len(signals), z.shape[1] + 1).index_copy(0, with_latent, functional.pad(z, (0, 1), value=1))
-        steering = 0.3 * self.steer(given.to(self.dtype)) + 3 * self.signal(signals).to(self.dtype)
+        steering = LATENT_SCALE * self.steer(given.to(self.dtype)) + SIGNAL_SCALE * self.signal(signals).to(self.dtype)
         inward, outward = steering.chunk(2, 1)
         inward = inward + self.gist(memory.summary).index_select(0, source_of)
         outputs = (last.index_select(0, source_of).to(self.dtype) for last in memory.last)
         return [(output, output.float()) for output in outputs], inward, outward
+
+    def topic_direction(self, topic: int) -> tuple[Tensor, ...]:
+        """How this topic's additions to the decoder's input and output differ from the average topic's."""
+        topics = SIGNAL_SCALE * self.signal.weight[FIRST_TOPIC:]
+        return (topics[topic] - topics.mean(0)).chunk(2)
 
     def read_out(self, states: Tensor, contexts: Tensor, outward: Tensor) -> tuple[Tensor, Tensor]:
         """The output layer's features, and the chance of copying from the source instead."""
@@ -156,7 +164,7 @@ class Vae(nn.Module):
         return {"loss": loss, "reconstruction": reconstruction, "kl": kl}
 
     def _known(self, summary: Tensor, signals: Tensor) -> Tensor:
-        return torch.cat([summary, 3 * self.signal(signals)[:, : self.settings.width].to(summary.dtype)], 1)
+        return torch.cat([summary, SIGNAL_SCALE * self.signal(signals)[:, : self.settings.width].to(summary.dtype)], 1)
 
 
 def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Module:

@@ -19,6 +19,8 @@ MAX_DRAFTS = 256  # in one round
 ROUNDS = 16
 PATIENT_ROUNDS = 2  # after these, drafts cut short by the length limit fill the list
 BEAM_WIDTH = 8
+ASKED_STRESS, OWN_STRESS = 0.8, 0.2  # on a topic that the user asks for, and on one that the system chooses
+TOPIC_WEIGHT = 2.0  # in the ranking, of the topic's share of a draft, for each unit of stress
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,9 @@ class Generator:
             topics = [-1 if options.topic is None else options.topic] * len(contexts)
         mean = self.mean if options.noise_mean is None else options.noise_mean
         deviation = self.deviation if options.noise is None else options.noise
+        stress = OWN_STRESS if options.topic is None else ASKED_STRESS
         return [
-            self._replies(context[-1], Steering(topic, mean, deviation), options)
+            self._replies(context[-1], Steering(topic, mean, deviation, stress), options)
             for context, topic in zip(contexts, topics, strict=True)
         ]
 
@@ -53,10 +56,7 @@ class Generator:
         drafts = self._distinct_drafts(post, steering, options)
         if not drafts:
             return []
-        if options.rerank is False:
-            parts = {"likelihood": np.array([draft.log_probability for draft in drafts])}
-        else:
-            parts = self.writer.evidence(Candidates.of([[post]], [[draft.text for draft in drafts]])).contributions()
+        parts = self._contributions(post, drafts, steering, options.rerank is not False)
         scores = np.sum(list(parts.values()), 0)
         details: dict[str, Any] = {"from": ["generator"]}
         if steering.topic >= 0 and options.explain:
@@ -73,6 +73,16 @@ class Generator:
             )
             for at in np.argsort(-scores, kind="stable")[: options.k]
         ]
+
+    def _contributions(self, post: str, drafts: list[Draft], steering: Steering, rerank: bool) -> dict[str, np.ndarray]:
+        if not rerank:
+            return {"likelihood": np.array([draft.log_probability for draft in drafts])}
+        texts = [draft.text for draft in drafts]
+        parts = self.writer.evidence(Candidates.of([[post]], [texts])).contributions()
+        if steering.topic >= 0:
+            shares = self.topics.mixtures(self.topics.corpus.terms(texts))[:, steering.topic]
+            parts["topic"] = TOPIC_WEIGHT * steering.stress * shares
+        return parts
 
     def _distinct_drafts(self, post: str, steering: Steering, options: ReplyOptions) -> list[Draft]:
         """At least ten drafts, or k if that is more, so that a shorter list is the start of a longer one."""

@@ -19,6 +19,11 @@ class VaeStepper:
         self.same = (memory.tokens[:, :, None] == memory.tokens[:, None, 1:]).float()
         self._seat(source_of)
 
+    def stress(self, topic: int, amount: float) -> None:
+        """Push every row this much further towards the topic than training did."""
+        inward, outward = self.model.topic_direction(topic)
+        self.inward, self.outward = self.inward + amount * inward, self.outward + amount * outward
+
     def _seat(self, source_of: Tensor) -> None:
         """Lay the rows out as a (sources, seats) table, so that a source's rows attend to it in one product."""
         seats = torch.arange(len(source_of), device=source_of.device) - torch.searchsorted(source_of, source_of)

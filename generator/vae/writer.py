@@ -36,6 +36,7 @@ class Steering:
     topic: int = -1
     mean: float = 0.0
     deviation: float = 0.8
+    stress: float = 0.0  # on the topic, beyond what training put on it
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,8 @@ class Writer:
         mean, log_std = self.model.prior_of(memory.summary, signal)
         z = mean + log_std.exp() * torch.as_tensor(noise.clip(-MAX_NOISE, MAX_NOISE)).to(mean)
         stepper = VaeStepper(self.model, memory, signal.new_zeros(count), signal.expand(count), z, decoding.negligible)
+        if steering.topic >= 0:
+            stepper.stress(steering.topic, steering.stress)
         limit = min((len(ids.values) or WORDLESS_LIMIT) + spare, self.settings.reply_length)
         decoding = replace(decoding, banned=self.banned, min_length=min(decoding.min_length, (limit + 1) // 2))
         beams = decode(stepper, [limit] * count, decoding, range(seed, seed + count), self.device)
