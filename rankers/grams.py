@@ -24,7 +24,7 @@ def code_points(texts: Sequence[str]) -> Ragged:
 def _hash_grams(codes: np.ndarray, offsets: np.ndarray, in_word: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     hashes, ends, n = np.empty(2 * len(codes), np.int64), np.zeros_like(offsets), 0
     for row in range(len(offsets) - 1):
-        i, end, previous = offsets[row], offsets[row + 1], 0
+        i, end, previous = offsets[row], offsets[row + 1], np.int64(0)
         while i < end:
             unit = np.int64(codes[i])
             i += 1

@@ -35,8 +35,7 @@ def train_ranker(knowledge: Knowledge, labelled: Labelled | None, generator: Gen
     weights = equal_weights(generator.likelihoods(few), few.owners)
     if labelled:
         some = labelled.sample(_LIKELIHOOD_LABELS, seed)
-        learned = replace(ranker, equal=replace(ranker.equal, weights=0 * ranker.equal.weights))
-        gains_left = some.gains - Hybrid(knowledge, learned).score(some.candidates)
+        gains_left = some.gains - Hybrid(knowledge, ranker).score(some.candidates)
         values = stacked(generator.likelihoods(some.candidates))
         weights = fit_weights(weights, values, gains_left, some.candidates.owners)[0]
     return replace(ranker, likelihoods=weights)

@@ -1,4 +1,4 @@
-"""The hybrid's ranker: what the pairs teach, plus what labels teach."""
+"""The hybrid's ranker: equal weights, or those that labels have taught."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,13 +13,11 @@ from rankers.matches import Matches
 from rankers.signals import signals
 
 Contributions = dict[str, np.ndarray]  # by group of signals; they sum to the scores
-CHAT_TRUST = 0.4  # labels judge replies to lone posts, so they count for less after several turns
+CHAT_TRUST = 0.4  # labels judge replies to lone posts; in a chat they only adjust the equal weights
 
 
 @dataclass(frozen=True, eq=False)
 class Ranker:
-    """Labels are given to plausible replies only, so the equal weights stay in, to keep the unrelated ones down."""
-
     equal: Weights
     learned: Weights | None = None
     gram_weights: np.ndarray | None = None
@@ -52,5 +50,5 @@ class Ranker:
         rows, grams, amounts = wording(matches)
         learned = self.learned.contributions(values)
         learned["wording"] = np.bincount(rows, amounts * self.gram_weights[grams], len(matches))
-        trust = np.array([1 if len(context) == 1 else CHAT_TRUST for context in matches.candidates.contexts])
-        return {group: parts.get(group, 0) + trust[matches.owners] * part for group, part in learned.items()}
+        chat = np.array([len(context) > 1 for context in matches.candidates.contexts])[matches.owners]
+        return {name: np.where(chat, parts.get(name, 0) + CHAT_TRUST * part, part) for name, part in learned.items()}

@@ -34,7 +34,7 @@ def _measures(deep_match: DeepMatch) -> dict[str, Measure]:
 def _values(knowledge: Knowledge, measures: Mapping[str, Measure], candidates: Candidates) -> np.ndarray:
     def columns(matches: Matches) -> np.ndarray:
         values = np.column_stack([measure(matches) for measure in measures.values()]).astype(float)
-        values[np.ix_(~matches.known, [name in WITH_SOURCE for name in measures])] = np.nan
+        values[np.ix_(~matches.known, np.isin(list(measures), list(WITH_SOURCE)))] = np.nan
         return values
 
     return measured(knowledge, candidates, columns).reshape(-1, len(measures))

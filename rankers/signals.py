@@ -27,6 +27,11 @@ def _dual_encoder(matches: Matches) -> Iterator[Signal]:
     yield Signal("cosine", GOOD, latent_match(matches))
 
 
+def _added(matches: Matches) -> Iterator[Signal]:
+    """A reply that only repeats the post matches it well and says nothing."""
+    yield Signal("cosine", GOOD, dots(matches.post_vectors[matches.owners], matches.rest_vectors))
+
+
 def _shared_words(matches: Matches) -> Iterator[Signal]:
     return (Signal(name, GOOD, measure(matches)) for name, measure in WITH_REPLY.items())
 
@@ -88,7 +93,7 @@ def _align(
                 cosine, other = np.float32(0), vectors[post_words[i]]
                 for d in range(len(word)):
                     cosine += word[d] * other[d]
-                nearest, covered[i - first] = max(nearest, cosine), max(covered[i - first], cosine)
+                nearest, covered[i - first] = max(nearest, float(cosine)), max(covered[i - first], cosine)
                 if words[j] != post_words[i]:
                     result[row, 3] = max(result[row, 3], cosine * weights[j] * post_weights[i])
                     result[row, 4] += cosine / ((last - first) * (end - start))
@@ -149,6 +154,7 @@ def _form(matches: Matches) -> Iterator[Signal]:
 
 GROUPS: dict[str, Callable[[Matches], Iterator[Signal]]] = {
     "dual encoder": _dual_encoder,
+    "what it adds": _added,
     "shared words": _shared_words,
     "shared characters": _shared_grams,
     "related words": _related_words,

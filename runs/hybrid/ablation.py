@@ -44,7 +44,7 @@ def variants(known, contexts, labelled, few):
         signals, wordings = measured[labels]
         seen, wordings = np.where(left_out, np.nan, stacked(signals)), wordings * (without != "wording")
         learned, gram_weights = fit_weights(start, seen, labels.gains, labels.candidates.owners, wordings)
-        return values @ (start.weights + learned.weights) + grams @ gram_weights
+        return values @ learned.weights + grams @ gram_weights
 
     def tops(all_scores, sources=DEPTHS):
         best = []

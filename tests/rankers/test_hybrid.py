@@ -1,3 +1,4 @@
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -53,6 +54,17 @@ def test_replies_scores_and_explanations_agree(trained):
 def test_replies_depend_on_neither_the_batch_nor_k(trained):
     assert trained.reply_many(["想吃火锅", POST, "😀"])[1] == trained.reply(POST)
     assert trained.reply(POST, k=3) == trained.reply(POST, k=20)[:3]
+
+
+@pytest.mark.server
+def test_a_server_gives_the_same_best_replies(trained, sample, tmp_path):
+    url = os.environ.get("STC_TEST_URL") or pytest.skip("no STC_TEST_URL")
+    served = stc.index(sample, tmp_path / "served", url=url)
+    served.train("hybrid", "R4", topics=sample / "train-id-post", labels=sample / "train-label")
+    posts = [POST, "晚上去吃火锅", "明天考试，好紧张"]
+    ours, theirs = ([[r.id for r in found] for found in ws.reply_many(posts, k=3)] for ws in (trained, served))
+    assert theirs == ours
+    assert all(served.reply_many(posts, "R4", explain=True))
 
 
 def test_earlier_turns_count(trained):
