@@ -43,7 +43,7 @@ def files_of(files: File | Sequence[File] | None) -> list[File]:
 
 
 class Workspace:
-    """It keeps serving the corpus that it opened, even while another process rebuilds the folder."""
+    """On the embedded index, it keeps serving the corpus that it opened even if another process rebuilds it."""
 
     def __init__(self, path: File | None = None, server: ServerOptions | None = None) -> None:
         self._named = default_path(path)

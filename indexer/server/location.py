@@ -4,12 +4,14 @@ import re
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from indexer.errors import StcError
 from indexer.progress import log
 from indexer.server.options import NAME, ServerOptions, from_environment
 
 TABLES = ("post", "comment", "pair")
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,14 @@ class Location:
 
     def options(self, given: ServerOptions | None) -> ServerOptions:
         options = given or ServerOptions()
-        options = replace(options, url=options.url or from_environment("url") or self.url)
+        named = options.url or from_environment("url")
+        options = replace(options, url=named or self.url)
+        # Anyone can write a manifest, so it does not get to choose where a user's secrets go.
+        if not named and (options.password or options.api_key) and urlsplit(options.url).hostname not in LOOPBACK:
+            raise StcError(
+                f"This workspace names the server {options.url}. To send it your credentials, "
+                "set STC_SERVER_URL to that address."
+            )
         if not options.ca_file and self.ca_file and options.url == self.url and Path(self.ca_file).is_file():
             return replace(options, ca_file=self.ca_file)
         return options
