@@ -151,7 +151,8 @@ class Dawnet(Network):
         assert self.pointer and reading.slots
         query, gates = self.pointer(attended).split([self.settings.embedding, 2], 2)
         weights = reading.slots.weights
-        prior = torch.where(weights > 0, weights.clamp(min=1e-9).log() - RELUCTANCE, NEVER)
+        shift = (0 if self.training else self.settings.copy_bonus) - RELUCTANCE
+        prior = torch.where(weights > 0, weights.clamp(min=1e-9).log() + shift, NEVER)
         scores = (query @ self.vectors(words).transpose(1, 2)).float() * self.settings.embedding**-0.5
         scores = scores + gates.float() @ reading.slots.channels + functional.embedding(owners, prior)
         return functional.pad(scores, (1, 0)).log_softmax(2)

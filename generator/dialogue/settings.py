@@ -35,6 +35,7 @@ class DialogueSettings:
     rarity: float = 0.0  # the wide channel adds this many times a keyword's IDF to its log-probability
     true_keywords: float = 0.0  # in training, the chance that a true keyword stands in for a predicted one
     copy: bool = False  # whether the decoder may also point at a keyword
+    copy_bonus: float = 0.0  # added to the keywords' logits outside training: more specific replies, less likely ones
 
     latent: int = 100  # VHRED's
 
@@ -54,7 +55,8 @@ class DialogueSettings:
 PAPER = DialogueSettings()
 SMALL = DialogueSettings(
     embedding=128, width=256, layers=1, dropout=0.05,
-    keyword_vocabulary=2000, wide_attention=16, selector=128, latent=32, rarity=0.5, true_keywords=0.1, copy=True,
+    keyword_vocabulary=2000, wide_attention=16, selector=128, latent=32, rarity=0.5, true_keywords=0.1,
+    copy=True, copy_bonus=0.3,
 )  # fmt: skip
 
 

@@ -23,7 +23,7 @@ SHARED_SETTINGS = (
 )
 KEYWORD_SETTINGS = (
     *("context_keywords", "predicted_keywords", "keyword_vocabulary", "wide_attention", "selector"),
-    *("wide_weight", "deep_weight", "rarity", "true_keywords", "copy"),
+    *("wide_weight", "deep_weight", "rarity", "true_keywords", "copy", "copy_bonus"),
 )
 
 # Name: description, the settings that are its own, and those that make it what it is.

@@ -47,7 +47,7 @@ def test_a_turn_is_as_likely_within_its_dialogue_as_without_the_later_turns(untr
 @every_model
 def test_perplexity_comes_from_the_distributions_that_decoding_uses(untrained, chats, kind):
     """The writer is given no response, so the likelihood cannot have used one."""
-    model = untrained(kind, **VARIANTS.get(kind, {}), true_keywords=1.0)
+    model = untrained(kind, **VARIANTS.get(kind, {}), true_keywords=1.0, copy_bonus=1.0)
     *context, response = chats[3][:5]
     with torch.no_grad():
         writer = Writer(model.network, model.network.read(Batch([model.reader.question(context)], model.device)))
@@ -86,6 +86,15 @@ def test_the_true_response_changes_neither_the_keywords_nor_the_reply(untrained,
     assert len({targets for _, targets in seen}) == 3
     details = model.respond([context], ReplyOptions(k=1, explain=True))[0][0].details
     assert details["predicted_keywords"] == model.reader.vocabulary.decode(seen[0][0][2])
+
+
+def test_the_copy_bonus_favours_keywords_but_not_in_training(untrained, chats):
+    plain, eager = untrained(), untrained(copy_bonus=2.0)
+    contexts, replies = [["The soup is hot."]], ["The"]
+    before, after = (model.likelihoods(contexts, replies).log_probabilities for model in (plain, eager))
+    assert after[0] < before[0] - 1  # what keywords gain, other words lose
+    losses = [model.network.train()(Batch(lessons(model, chats), model.device))["loss"] for model in (plain, eager)]
+    assert losses[0] == losses[1]
 
 
 def test_vhred_trains_its_posterior_and_anneals_the_kl(untrained, chats):
