@@ -14,7 +14,8 @@ from generator.tokens import NUMBER, join, model_tokens
 from generator.training import load_weights
 from generator.vae.batches import FIRST_TOPIC, PLAIN, REVERSE, Batch, Sources, as_source, as_target, joined
 from generator.vae.model import Vae
-from generator.vae.ranking import Evidence
+from generator.vae.phrases import Phrases
+from generator.vae.ranking import Evidence, overlaps
 from generator.vae.settings import VaeSettings
 from generator.vae.stepper import VaeStepper
 from generator.vocabulary import Vocabulary
@@ -57,7 +58,10 @@ class EvidenceScorer:
 class Writer:
     """It reads a context's last turn. Each post has its own batches, so results never depend on the other posts."""
 
-    def __init__(self, model: Vae, vocabulary: Vocabulary, language: str, device: torch.device) -> None:
+    def __init__(
+        self, model: Vae, vocabulary: Vocabulary, phrases: Phrases, language: str, device: torch.device
+    ) -> None:
+        self.phrases = phrases
         self.model = model.to(device, fast_dtype(device)).eval().requires_grad_(False)
         self.settings, self.vocabulary, self.language, self.device = model.settings, vocabulary, language, device
         self.banned = (*Decoding.banned, *([vocabulary.ids[NUMBER]] if NUMBER in vocabulary.ids else []))
@@ -70,7 +74,7 @@ class Writer:
         vocabulary = Vocabulary.load(part.folder / "vocabulary.json")
         model = Vae(VaeSettings(**part.facts["settings"]), len(vocabulary), topics)
         load_weights(model, part.folder / "weights.safetensors")
-        return cls(model, vocabulary, language, choose_device())
+        return cls(model, vocabulary, Phrases(part.array("phrases")), language, choose_device())
 
     def encode(self, texts: Sequence[str], limit: int) -> Ragged:
         return self.vocabulary.encode([row[:limit] for row in model_tokens(texts)])
@@ -124,7 +128,10 @@ class Writer:
         signals = np.repeat([PLAIN, PLAIN, REVERSE], count)
         batch = Batch.of(sources, joined(forwards, forwards, backwards), source_of, self.device, signals)
         given, alone, backward = self._log_probabilities(batch).reshape(3, count)
-        return Evidence.of(asked[0], replies, given, alone, backward, backwards.lengths)
+        unseen = self.phrases.unseen(replies, asked)
+        return Evidence(
+            given, alone, backward, forwards.lengths, backwards.lengths, unseen, *overlaps(replies, asked[0])
+        )
 
     def likelihoods(self, contexts: Sequence[Context], replies: Sequence[str]) -> Likelihoods:
         """Exact: the decoder is given neither z nor a topic."""

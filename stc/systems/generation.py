@@ -54,7 +54,9 @@ def _train_vae(workspace: Workspace, options: TrainOptions, folder: Path) -> dic
     from generator.devices import choose_device
     from generator.vae.course import prepare
     from generator.vae.learning import learn
+    from generator.vae.phrases import Phrases
     from generator.vae.settings import PRESETS
+    from indexer.parts import save_arrays
 
     settings = with_settings(PRESETS[options.preset][0], options)
     training = with_settings(replace(PRESETS[options.preset][1], seed=options.seed), options)
@@ -66,6 +68,7 @@ def _train_vae(workspace: Workspace, options: TrainOptions, folder: Path) -> dic
         validation = [dialogue.turns for dialogue in held_out.dialogues]
     vocabulary, lessons = prepare(workspace.corpus, workspace.load("lda"), settings, options.seed, validation)
     vocabulary.save(folder / "vocabulary.json")
+    save_arrays(folder, {"phrases": Phrases.of(lessons.training.comments, lessons.training.pairs[:, 1]).bits})
     identity = f"{workspace.corpus.fingerprint} {workspace.part('lda').fingerprint}"
     facts = learn(
         lessons, settings, training, (folder, workspace.checkpoints("vae")), device, options.deadline, identity

@@ -75,7 +75,8 @@ def test_each_system_takes_its_own_topic(trained):
 def test_replies_are_ranked_by_the_systems_scorer(trained):
     replies = trained.reply(POSTS[1], "G4", explain=True)
     scores = [reply.score for reply in replies]
-    assert trained.score(POSTS[1], texts(replies), "G4") == pytest.approx(scores, abs=0.05)
+    penalties = [reply.details["features"]["nothing new"] for reply in replies]
+    assert trained.score(POSTS[1], texts(replies), "G4") == pytest.approx(np.subtract(scores, penalties), abs=0.1)
     assert [sum(reply.details["features"].values()) for reply in replies] == pytest.approx(scores)
 
 

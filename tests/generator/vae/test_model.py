@@ -10,6 +10,8 @@ from generator.vae.examples import GROUP, Examples, epoch_plan, held_out, worth_
 from generator.vae.learning import Lessons, new_model, task_of
 from generator.vae.lstm import LstmStack, Packing
 from generator.vae.model import Vae
+from generator.vae.phrases import Phrases
+from generator.vae.ranking import overlaps, varied
 from generator.vae.settings import VaeSettings
 from generator.vae.stepper import VaeStepper
 from generator.vocabulary import START
@@ -95,3 +97,13 @@ def test_short_and_stock_comments_are_dropped_and_whole_posts_held_out():
     assert len(validation) and not set(training.pairs[:, 0]) & set(validation.pairs[:, 0])
     plan = epoch_plan(training, 20, random)
     assert sorted(np.concatenate(plan)) == list(range(len(training))) and max(map(len, plan)) < 20 + GROUP
+
+
+def test_unseen_phrases_echo_and_variety_on_worked_examples():
+    comments = Ragged.of([[5, 6, 7, 8, 9], [6, 7, 8, 4], [10] * 999, [9, 9, 9, 9]])
+    phrases, post = Phrases.of(comments, np.arange(3)), Ragged.of([[4, 11, 12, 13, 14]])
+    replies = Ragged.of([[5, 6, 7, 8, 4], [5, 6, 7, 8], [9, 9, 9, 9], [11, 12, 13, 14], []])
+    assert phrases.unseen(replies, post).tolist() == [0, 1, 3, 1, 0]
+    np.testing.assert_allclose(overlaps(replies, post[0]), [[0, 0, 0, 1, 0], [0, 0, 0.75, 0, 0]])
+    drafts = Ragged.of([[700, 701, 702], [700, 701, 9], [700, 800, 801], [4, 900]])
+    assert varied(np.array([0, -0.1, -1, -0.2]), drafts, np.array([900]), 3, -16.0) == [(0, 0), (2, -1), (1, -12)]
