@@ -70,17 +70,20 @@ class Hybrid:
         for start in range(0, len(contexts), _CONTEXTS_A_BATCH):
             batch = contexts[start : start + _CONTEXTS_A_BATCH]
             for context, pool in zip(batch, gather(self.knowledge, batch, depths), strict=True):
-                replies.append(system._answer(context, pool, options))
+                replies.append(system.answer(context, pool, options))
         return replies
 
-    def _answer(self, context: Context, pool: Pool, options: ReplyOptions) -> list[Reply]:
+    def answer(self, context: Context, pool: Pool, options: ReplyOptions) -> list[Reply]:
         drafts = self._drafts(context, options.seed)
         texts = pool.texts + list(drafts)
         if not texts:
             return []
         entries = np.concatenate([pool.entries, np.fromiter(drafts.values(), int)])
         matches = Matches(self.knowledge, Candidates.of([context], [texts]), entries)
-        found = _List(texts, entries, self.ranker.contributions(matches))
+        parts = self.ranker.contributions(matches)
+        if self.generator:
+            parts["generated"] = np.repeat([0.0, -self.ranker.handicap], [len(pool.texts), len(drafts)])
+        found = _List(texts, entries, parts)
         # Up to SHORTLIST replies, the same ones are looked at, so a shorter list is the start of a longer one.
         wanted = max(options.k, SHORTLIST) if self.generator or self.reader else options.k
         best = found.take(fresh(context, texts, found.order(), wanted))
@@ -102,7 +105,7 @@ class Hybrid:
             likelihoods = stacked(self.generator.likelihoods(candidates))
             parts = parts | self.ranker.likelihoods.contributions(likelihoods)
         if self.reader:
-            parts = {name: (1 - _READER_SHARE) * values for name, values in parts.items()}
+            parts = {name: part * (1 if name == "generated" else 1 - _READER_SHARE) for name, part in parts.items()}
             parts["cross-encoder"] = _READER_SHARE * self.reader.score(candidates).astype(float)
         return parts
 

@@ -22,6 +22,7 @@ class Ranker:
     learned: Weights | None = None
     gram_weights: np.ndarray | None = None
     likelihoods: Weights | None = None
+    handicap: float = 0.0  # of a generated reply
 
     @classmethod
     def open(cls, part: Part) -> "Ranker":
@@ -30,14 +31,15 @@ class Ranker:
             for name in ("equal", "learned", "likelihoods")
         )
         assert equal is not None
-        return cls(equal, learned, part.array("gram_weights") if learned else None, likelihoods)
+        return cls(equal, learned, part.array("gram_weights") if learned else None, likelihoods, part.facts["handicap"])
 
     def save(self, folder: Path) -> dict[str, Any]:
         """Return the weights by name, for the manifest."""
         if self.gram_weights is not None:
             save_arrays(folder, {"gram_weights": self.gram_weights.astype(np.float32)})
         sets = {"equal": self.equal, "learned": self.learned, "likelihoods": self.likelihoods}
-        return {name: weights.save(folder, name) for name, weights in sets.items() if weights}
+        named = {name: weights.save(folder, name) for name, weights in sets.items() if weights}
+        return {**named, "handicap": self.handicap}
 
     def contributions(self, matches: Matches) -> Contributions:
         found = signals(matches)

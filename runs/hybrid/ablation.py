@@ -19,7 +19,7 @@ from indexer.readers import read_topics
 from indexer.text import display
 from rankers.candidates import DEPTHS, fresh, gather
 from rankers.hybrid import Hybrid
-from rankers.hybrid_training import measure, train_ranker
+from rankers.hybrid_training import HybridSettings, measure, train_ranker
 from rankers.linear import fit_weights, stacked
 from stc.evaluation import Entry, Qrels, Run
 from stc.systems.ranking import generator_of, knowledge
@@ -34,7 +34,7 @@ def variants(known, contexts, labelled, few):
     pools = gather(known, contexts)
     candidates = Candidates.of(contexts, [pool.texts for pool in pools])
     found, grams = measure(known, candidates)
-    equal = train_ranker(known, None, None, 0).equal
+    equal = train_ranker(known, None, None, HybridSettings()).equal
     values = equal.standardised(stacked(found))
     measured = {labels: measure(known, labels.candidates) for labels in (labelled, few)}
 
@@ -66,10 +66,13 @@ def variants(known, contexts, labelled, few):
 
 def with_generator(workspace, contexts, labelled):
     generator, known = generator_of(workspace), knowledge(workspace)
-    hybrid = Hybrid(known, train_ranker(known, labelled, generator, 0), generator)
+    hybrid = Hybrid(known, train_ranker(known, labelled, generator, HybridSettings()), generator)
     replies = hybrid.respond(contexts, ReplyOptions(k=30))
     print(f"A generated reply wins {sum(r[0].source == 'generated' for r in replies if r)} of {len(contexts)} topics.")
     yield "with the generator", [[reply.text for reply in ranked[:1]] for ranked in replies]
+    free = replace(hybrid, ranker=replace(hybrid.ranker, handicap=0.0)).respond(contexts, ReplyOptions(k=1))
+    print(f"With no handicap it wins {sum(r[0].source == 'generated' for r in free if r)}.")
+    yield "with the generator and no handicap", [[reply.text for reply in ranked] for ranked in free]
     retrieved = [[reply.text for reply in ranked if reply.source == "retrieved"][:1] for ranked in replies]
     yield "with its likelihoods only", retrieved
 

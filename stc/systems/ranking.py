@@ -93,12 +93,13 @@ def generator_of(workspace: Workspace) -> Generator:
 
 
 def _train_hybrid(workspace: Workspace, options: TrainOptions, folder: Path) -> dict[str, Any]:
-    from rankers.hybrid_training import train_ranker
+    from rankers.hybrid_training import HybridSettings, train_ranker
     from stc.systems.ranking_labels import read_labelled
 
     generator = generator_of(workspace) if workspace.has("vae") else None
     labelled = read_labelled(workspace, options)
-    ranker = train_ranker(knowledge(workspace), labelled, generator, options.seed)
+    settings = with_settings(HybridSettings(seed=options.seed), options)
+    ranker = train_ranker(knowledge(workspace), labelled, generator, settings)
     return {"labels": len(labelled) if labelled else 0, **ranker.save(folder)}
 
 
@@ -171,7 +172,15 @@ PARTS = [
         time_share=0.2,
     ),
     PartKind("ranksvm", _train_ranksvm, _load_ranksvm, needs=_KNOWLEDGE, time_share=0.05),
-    PartKind("hybrid", _train_hybrid, _load_hybrid, needs=_KNOWLEDGE, uses=("vae",), time_share=0.1),
+    PartKind(
+        "hybrid",
+        _train_hybrid,
+        _load_hybrid,
+        needs=_KNOWLEDGE,
+        uses=("vae",),
+        settings=("generated_share",),
+        time_share=0.1,
+    ),
     PartKind(
         "cross-encoder",
         _train_cross_encoder,

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from indexer.protocols import Candidates, Context
 from rankers.signals import GOOD, Signal
@@ -12,7 +14,8 @@ from rankers.signals import GOOD, Signal
 if TYPE_CHECKING:
     from generator.vae.writer import Writer
 
-DRAFTS = 24
+DRAWS, BEAM_WIDTH = 4, 4
+OFFERED = 3  # the generator knows best which of its drafts are fluent
 _LIKELIHOODS = ("reply given post", "gain from the post", "post given reply")
 
 
@@ -21,10 +24,13 @@ class HybridGenerator:
     writer: Callable[[], Writer]  # loaded on first use: --no-generate need not wait for torch
 
     def drafts(self, context: Context, seed: int) -> list[str]:
-        from generator.vae.writer import Steering
+        from generator.vae.writer import SAMPLING, Steering
 
-        drafts = self.writer().drafts(context[-1], DRAFTS, Steering(), seed=seed)
-        return [draft.text for draft in drafts if not draft.cut]
+        writer, beams = self.writer(), replace(SAMPLING, method="beam", width=BEAM_WIDTH)
+        drafts = writer.drafts(context[-1], DRAWS, Steering(), beams, seed)
+        texts = list(dict.fromkeys(draft.text for draft in drafts if not draft.cut))
+        scores = writer.relevance.score(Candidates.of([context], [texts]))
+        return [texts[at] for at in np.argsort(-scores, kind="stable")[:OFFERED]]
 
     def likelihoods(self, candidates: Candidates) -> list[Signal]:
         features = self.writer().evidence(candidates).features()

@@ -6,8 +6,10 @@ import pytest
 
 import stc
 from indexer.protocols import ReplyOptions
+from indexer.readers import read_topics
 from rankers.candidates import fresh
 from rankers.catalogue import is_offerable
+from rankers.hybrid_training import HybridSettings, train_ranker
 from rankers.linear import Weights, equal_weights, fit_weights
 from rankers.signals import BAD, GOOD, UNKNOWN, Signal
 
@@ -119,6 +121,13 @@ class Parrot:
         return [Signal("likelihoods: sure", GOOD, np.equal(candidates.texts, "雪天路滑，注意保暖"))]
 
 
+class Flatterer(Parrot):
+    """Its drafts match well and say nothing."""
+
+    def drafts(self, context, seed):
+        return [f"{context[-1]}，{context[-1]}"]
+
+
 def test_generated_replies_pass_the_same_filters_and_ranker(trained):
     hybrid = trained.responder()
     weights = Weights(["likelihoods: sure"], np.zeros(1), np.ones(1), np.ones(1))
@@ -131,6 +140,16 @@ def test_generated_replies_pass_the_same_filters_and_ranker(trained):
     assert both.respond([[POST]], ReplyOptions(generate=False))[0] == trained.reply(POST)
     with pytest.raises(stc.StcError, match="stc train G1 hybrid"):
         trained.reply(POST, generate=True)
+
+
+def test_the_handicap_sets_how_often_a_generated_reply_wins(trained, sample):
+    posts, wins = [[post] for post in read_topics(sample / "test-id-post").values()], []
+    for share in (0, 1):
+        ranker = train_ranker(trained.responder().knowledge, None, Flatterer(), HybridSettings(share))
+        replies = replace(trained.responder(), ranker=ranker, generator=Flatterer()).respond(posts, ReplyOptions(k=1))
+        wins.append(sum(found[0].source == "generated" for found in replies))
+    assert wins[0] <= 5
+    assert wins[1] >= 15
 
 
 def test_a_trained_generator_is_taken_in(workspace, sample):
