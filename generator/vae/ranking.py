@@ -12,11 +12,11 @@ from indexer.ragged import Ragged
 WEIGHTS = {
     "reply given post": 2.0,
     "gain from the post": 0.3,
-    "post given reply": 0.8,
-    "length": -1.2,
+    "post given reply": 1.2,
+    "length": -1.6,
     "unseen phrases": -0.3,
-    "echo": -4.0,
-    "repetition": -2.0,
+    "echo": -6.0,
+    "repetition": -1.0,
 }
 FREE_ECHO = 0.4  # a reply may well name what the post is about
 COMMON_TOKENS = 600  # the commonest, which add no variety
