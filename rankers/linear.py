@@ -12,7 +12,7 @@ from rankers.matches import Matches
 from rankers.signals import Signal
 
 GROUP_WEIGHT = 0.01  # the same for every group: without labels it only sets the scale of scores
-_SIGNAL_PENALTY, _GRAM_PENALTY = 150.0, 7.0
+_SIGNAL_PENALTY, _GRAM_PENALTY = 800.0, 15.0
 _MAX_DEVIATIONS = 8
 
 

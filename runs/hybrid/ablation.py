@@ -21,6 +21,7 @@ from rankers.candidates import DEPTHS, fresh, gather
 from rankers.hybrid import Hybrid
 from rankers.hybrid_training import HybridSettings, measure, train_ranker
 from rankers.linear import fit_weights, stacked
+from rankers.ranksvm import preferences
 from stc.evaluation import Entry, Qrels, Run
 from stc.systems.ranking import generator_of, knowledge
 from stc.systems.ranking_labels import read_labelled
@@ -29,39 +30,55 @@ from stc.systems.rows import TrainOptions
 HERE = Path(__file__).parent
 
 
-def variants(known, contexts, labelled, few):
-    """Each variant's name and top replies. The signals are measured once for all of them."""
-    pools = gather(known, contexts)
-    candidates = Candidates.of(contexts, [pool.texts for pool in pools])
-    found, grams = measure(known, candidates)
-    equal = train_ranker(known, None, None, HybridSettings()).equal
-    values = equal.standardised(stacked(found))
-    measured = {labels: measure(known, labels.candidates) for labels in (labelled, few)}
+def fitter(known, equal, labelled):
+    """A function from the group to leave out to the weights of the signals and of the grams."""
+    signals, wordings = measure(known, labelled.candidates)
 
-    def scores(labels, without=None):
+    def fit(without=None):
         left_out = equal.groups.get(without, False)
         start = replace(equal, weights=np.where(left_out, 0, equal.weights))
-        signals, wordings = measured[labels]
-        seen, wordings = np.where(left_out, np.nan, stacked(signals)), wordings * (without != "wording")
-        learned, gram_weights = fit_weights(start, seen, labels.gains, labels.candidates.owners, wordings)
-        return values @ learned.weights + grams @ gram_weights
+        values, grams = np.where(left_out, np.nan, stacked(signals)), wordings * (without != "wording")
+        learned, gram_weights = fit_weights(start, values, labelled.gains, labelled.candidates.owners, grams)
+        return learned.weights, gram_weights
 
-    def tops(all_scores, sources=DEPTHS):
-        best = []
-        for context, pool, own in zip(contexts, pools, np.split(all_scores, candidates.offsets[1:-1]), strict=True):
+    return fit
+
+
+def scorer(known, equal, candidates):
+    """A function from weights to scores. The signals are measured once."""
+    signals, grams = measure(known, candidates)
+    values = equal.standardised(stacked(signals))
+    return lambda weights, gram_weights=None: values @ weights + (0 if gram_weights is None else grams @ gram_weights)
+
+
+def variants(known, contexts, labelled, few, judged):
+    """Each variant's name and top replies. It also prints how well each group orders the replies already judged."""
+    pools, equal = gather(known, contexts), train_ranker(known, None, None, HybridSettings()).equal
+    candidates = Candidates.of(contexts, [pool.texts for pool in pools])
+    fit, score = fitter(known, equal, labelled), scorer(known, equal, candidates)
+
+    def tops(weights, sources=DEPTHS):
+        best, scores = [], np.split(score(*weights), candidates.offsets[1:-1])
+        for context, pool, own in zip(contexts, pools, scores, strict=True):
             offered = np.isin(pool.entries, np.concatenate([pool.found_by[source] for source in sources]))
             order = [at for at in np.argsort(-own, kind="stable") if offered[at]]
             best.append([display(pool.texts[at]) for at in fresh(context, pool.texts, order, 1)])
         return best
 
-    whole = scores(labelled)
-    yield f"hybrid, {len(labelled):,} labels", tops(whole)
-    yield f"hybrid, {len(few):,} labels", tops(scores(few))
-    yield "hybrid, no labels", tops(values @ equal.weights)
+    fitted = {group: fit(group) for group in (None, *equal.groups, "wording")}
+    yield f"hybrid, {len(labelled):,} labels", tops(fitted[None])
+    yield f"hybrid, {len(few):,} labels", tops(fitter(known, equal, few)())
+    yield "hybrid, no labels", tops([equal.weights])
     for source in DEPTHS:
-        yield f"without candidates from {source}", tops(whole, [other for other in DEPTHS if other != source])
-    for group in (*equal.groups, "wording"):
-        yield f"without the group {group}", tops(scores(labelled, group))
+        yield f"without candidates from {source}", tops(fitted[None], [other for other in DEPTHS if other != source])
+    score_judged = scorer(known, equal, judged.candidates)
+    better, worse = preferences(judged, np.random.default_rng(0)).T
+    print(f"Share of {len(better):,} preferences in the right order, with labels and without:")
+    for group, weights in fitted.items():
+        both = score_judged(*weights), score_judged(np.where(equal.groups.get(group, False), 0, equal.weights))
+        print(f"{'without ' + group if group else 'all':45}", *(f"{np.mean(s[better] > s[worse]):.3f}" for s in both))
+        if group:
+            yield f"without the group {group}", tops(weights)
 
 
 def with_generator(workspace, contexts, labelled):
@@ -88,9 +105,10 @@ def main():
     contexts, topics = [[post] for post in posts.values()], [weibo / "train-id-post", weibo / "heldout-id-post"]
     labelled = read_labelled(workspace, TrainOptions(topics, [weibo / "train-label", HERE / "training-labels.tsv"]))
     few = read_labelled(workspace, TrainOptions(topics, [weibo / "train-label"]))
+    judged = read_labelled(workspace, TrainOptions(topics, [HERE / "ablation-labels.tsv"]))
 
     tops = {"R2": [[reply.text for reply in ranked] for ranked in workspace.reply_many(contexts, "R2", k=1)]}
-    tops.update(variants(knowledge(workspace), contexts, labelled, few))
+    tops.update(variants(knowledge(workspace), contexts, labelled, few, judged))
     if workspace.has("vae"):
         tops.update(with_generator(workspace, contexts, labelled))
     if arguments.sheet:
