@@ -67,8 +67,8 @@ class _SideWriter:
         self._texts.append(strings or Strings.of(texts), new)
         self._ids.append(id_strings, new)
         self._text_hash.extend(keys[new])
-        clashing = np.flatnonzero(self._text_hash.values[rows] != keys)
-        if len(clashing):
+        clashing = np.flatnonzero(self._text_hash.values[rows] != keys).tolist()
+        if clashing:
             self._first_clash = self._first_clash or f"{ids[clashing[0]]} in {source}"
             before = len(self.rows_by_id)
             renamed = [f"{ids[at]}~{int(keys[at]) >> 32:08x}" for at in clashing]

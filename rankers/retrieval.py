@@ -32,7 +32,7 @@ class Retriever:
             asked = queries.take(waiting)
             hits = self.corpus.index.search(asked, "comment", depth)
             ranked = hits if self.rerank is None else _reordered(hits.rows, self.rerank(asked, hits.rows))
-            chosen = distinct_replies(self.corpus, [contexts[at] for at in waiting], ranked, options.k)
+            chosen = distinct_replies(self.corpus, [contexts[at] for at in waiting.tolist()], ranked, options.k)
             for at, found in zip(waiting.tolist(), chosen, strict=True):
                 replies[at] = found
             # Repeats can crowd a list: look deeper wherever there are more hits to be had.

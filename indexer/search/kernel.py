@@ -74,12 +74,12 @@ def _refine(
                 length -= half
             partials[each] += factor * impacts[at] * float32(places[at] == place)
     else:
-        for at in range(start, stop):
-            sums[places[at]] = impacts[at]
+        for posting in range(start, stop):
+            sums[places[posting]] = impacts[posting]
         for each in range(count):
             partials[each] += factor * sums[candidates[each]]
-        for at in range(start, stop):
-            sums[places[at]] = 0
+        for posting in range(start, stop):
+            sums[places[posting]] = 0
     kept = uint64(0)
     for each in range(count):
         candidates[kept], partials[kept] = candidates[each], partials[each]
