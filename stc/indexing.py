@@ -1,7 +1,7 @@
 """`stc index`: from corpus files to a workspace."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -94,6 +94,8 @@ def _folded_lines(path: File, encoding: str) -> list[str]:
 
 def _server_options(url: str | None, given: dict[str, Any]) -> ServerOptions | None:
     given = {name: value for name, value in given.items() if value is not None}
+    if unknown := sorted(given.keys() - {field.name for field in fields(ServerOptions)}):
+        raise StcError(f"There is no option {unknown[0]!r}: `stc index --help` lists them.")
     if url is None:
         if given:
             raise StcError(f"--{next(iter(given)).replace('_', '-')} is an option for a server: give --url too.")

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import monotonic
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from indexer.errors import StcError
 from indexer.parts import building
@@ -25,8 +25,8 @@ LEAST_MINUTES = 0.02
 
 def train(workspace: Workspace, names: Sequence[str], options: TrainOptions) -> list[str]:
     """Train the systems' own parts, and whatever those need that is missing or stale. Returns the parts trained."""
-    plan = _plan(workspace, names)
-    _check(plan, options)
+    plan = _plan(workspace, names, options.settings)
+    _check(options)
     _wait_for_other_processes()
     for at, kind in enumerate(plan):
         share = _share(options, plan[at:])
@@ -40,32 +40,44 @@ def train(workspace: Workspace, names: Sequence[str], options: TrainOptions) -> 
     return [kind.name for kind in plan]
 
 
-def _plan(workspace: Workspace, names: Sequence[str]) -> list[PartKind]:
+def _plan(workspace: Workspace, names: Sequence[str], settings: Mapping[str, Any]) -> list[PartKind]:
     if not names:
         raise StcError(f"Name a system to train: {', '.join(SYSTEMS)}.")
     wanted = [(name,) if name in PARTS and name not in SYSTEMS else find_system(name).parts for name in names]
     own = {parts[-1] for parts in wanted if parts}
     listed = {part for parts in wanted for part in parts}
     plan: dict[str, PartKind] = {}
+    known: set[str] = set()
 
     def visit(name: str) -> None:
         kind = PARTS[name]
         inputs = [*kind.needs, *(used for used in kind.uses if used in listed)]
         for needed in inputs:
             visit(needed)
-        if name in own or not workspace.has(name) or any(needed in plan for needed in inputs):
+        known.update(kind.settings)
+        if name in own or not _is_ready(workspace, kind, settings) or any(needed in plan for needed in inputs):
             plan.setdefault(name, kind)
 
     for parts in wanted:
         for name in parts:
             visit(name)
+    if unknown := sorted(set(settings) - known):
+        choices = ", ".join(sorted(known)) or "none"
+        raise StcError(f"--set {unknown[0]} is no setting of what is being trained: {choices}.")
     return list(plan.values())
 
 
-def _check(plan: Sequence[PartKind], options: TrainOptions) -> None:
-    known = sorted({name for kind in plan for name in kind.settings})
-    if unknown := sorted(set(options.settings) - set(known)):
-        raise StcError(f"--set {unknown[0]} is no setting of what is being trained: {', '.join(known) or 'none'}.")
+def _is_ready(workspace: Workspace, kind: PartKind, settings: Mapping[str, Any]) -> bool:
+    """A part that already has the settings asked for is kept, so that the same command can resume."""
+    if not workspace.has(kind.name):
+        return False
+    trained_with = workspace.part(kind.name).facts.get("settings", {})
+    return all(trained_with.get(name) == value for name, value in settings.items() if name in kind.settings)
+
+
+def _check(options: TrainOptions) -> None:
+    if not 0 <= options.seed < 2**32:
+        raise StcError(f"The seed is {options.seed}: give a whole number from 0 to {2**32 - 1}.")
     if options.minutes is not None and not options.minutes > 0:
         raise StcError("--minutes must be above 0.")
     if options.preset not in ("small", "paper"):
@@ -88,7 +100,8 @@ def _train_part(workspace: Workspace, kind: PartKind, options: TrainOptions) -> 
         inputs = [*kind.needs, *filter(workspace.has, kind.uses)]
         built_from = {name: workspace.part(name).fingerprint for name in ("corpus", *inputs)}
         facts = kind.train(workspace, options, build.folder)
-        build.commit({"seed": options.seed, **facts}, built_from)
+        given = {"settings": dict(options.settings)} if options.settings else {}
+        build.commit({"seed": options.seed, **given, **facts}, built_from)
         shutil.rmtree(workspace.checkpoints(kind.name), ignore_errors=True)
 
 

@@ -13,11 +13,11 @@ import numpy as np
 
 from indexer.corpus import Corpus
 from indexer.errors import StcError
-from indexer.parts import MissingPartError, Part, open_part
+from indexer.parts import DamagedPartError, MissingPartError, Part, open_part
 from indexer.progress import progress
 from indexer.protocols import FIELDS, MAX_HITS, Candidates, Context, Field, Reply, ReplyOptions, Responder, Scorer
 from indexer.text import display
-from stc.requests import as_contexts, as_texts, checked_k, reply_options
+from stc.requests import as_contexts, as_texts, check_keywords, checked_k, reply_options
 from stc.results import SearchResults
 from stc.systems.rows import File, TrainOptions
 from stc.systems.table import PARTS, SYSTEMS, find_system, trained_by
@@ -50,7 +50,7 @@ class Workspace:
         self.path = self._named.absolute()
         self._lock = RLock()
         self._cache: dict[tuple[str, str], Any] = {}
-        self._corpus_part, self.corpus = self._opened(self._open_corpus, lambda part: Corpus(part, server))
+        self._corpus_part, self.corpus = self._opened("corpus", lambda part: Corpus(part, server))
 
     def __repr__(self) -> str:
         return f"<Workspace {self._named}: {self.corpus.counts['pair']:,} pairs>"
@@ -93,6 +93,8 @@ class Workspace:
         from indexer.readers import read_topics
         from stc.evaluation import Run
 
+        if "k" in options:
+            raise StcError("A run has ten replies a topic: leave k out, or use reply_many.")
         row, posts = find_system(system or self.default_system), read_topics(Path(topics), encoding)
         with progress(f"Running {row.name}", len(posts)) as advance:
             found = self._respond(as_contexts(posts.values()), row.name, reply_options(10, options), advance)
@@ -103,6 +105,7 @@ class Workspace:
         """Train systems; `options` are the fields of TrainOptions. Returns the names of the parts trained."""
         from stc.training import train
 
+        check_keywords(options, TrainOptions)
         for name in ("topics", "labels", "label_workspaces"):
             options[name] = files_of(options.get(name))
         return train(self, systems, TrainOptions(**options))
@@ -160,7 +163,10 @@ class Workspace:
     def part(self, name: str) -> Part:
         if name == "corpus":
             return self._corpus_part
-        command = self._train(trained_by(name))
+        return self._open_part(name)
+
+    def _open_part(self, name: str) -> Part:
+        command = self._cure(name)
         part = open_part(self.path / name, command)
         for source, fingerprint in part.built_from.items():
             if not self.has(source) or self.part(source).fingerprint != fingerprint:
@@ -171,8 +177,7 @@ class Workspace:
 
     def load(self, name: str) -> Any:
         """A trained part, ready to use."""
-        opened = lambda: self._opened(lambda: self.part(name), lambda part: PARTS[name].load(self, part))  # noqa: E731
-        return self._cached("part", name, opened)[1]
+        return self._cached("part", name, lambda: self._opened(name, lambda part: PARTS[name].load(self, part)))[1]
 
     def checkpoints(self, name: str) -> Path:
         folder = self.path / name / "checkpoints"
@@ -190,18 +195,25 @@ class Workspace:
                     cache[kind, name] = make()
         return cache[kind, name]
 
-    def _opened(self, find: Callable[[], Part], load: Callable[[Part], Any]) -> tuple[Part, Any]:
-        part = find()
+    def _opened(self, name: str, load: Callable[[Part], Any]) -> tuple[Part, Any]:
+        part = self._open_part(name)
         try:
             return part, load(part)
         except OSError:
-            if find().folder == part.folder:
+            if self._open_part(name).folder == part.folder:
                 raise
-            return self._opened(find, load)  # a rebuild removed the files as we opened them
+            return self._opened(name, load)  # a rebuild removed the files as we opened them
+        except (KeyError, ValueError) as error:
+            raise DamagedPartError(
+                f"{part.folder} is damaged, or from another version of stc: run `{self._cure(name)}`."
+            ) from error
 
-    def _open_corpus(self) -> Part:
+    def _cure(self, name: str) -> str:
+        """The command that builds a part anew."""
+        if name != "corpus":
+            return self._train(trained_by(name))
         force = " --force" if self.was_trained("corpus") else ""
-        return open_part(self.path / "corpus", f"stc index CORPUS -w {shlex.quote(str(self._named))}{force}")
+        return f"stc index CORPUS -w {shlex.quote(str(self._named))}{force}"
 
     def _train(self, name: str) -> str:
         return f"stc train {name} -w {shlex.quote(str(self._named))}"

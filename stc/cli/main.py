@@ -50,5 +50,6 @@ def main() -> None:
     except StcError as error:
         sys.exit(f"stc: {error}")
     except OSError as error:
-        place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+        path = error.filename2 or error.filename  # a rename's target, not its temporary file
+        place = f"{os.fsdecode(path)}: " if path else ""
         sys.exit(f"stc: {place}{error.strerror or error}. What was stored before is unchanged.")

@@ -1,5 +1,6 @@
 """`stc check`, `stc evaluate` and `stc compare`."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol
 
@@ -16,9 +17,19 @@ app = typer.Typer()
 QrelsArgument = Annotated[Path, typer.Argument(metavar="QRELS", help="Judgments, in NTCIR's or TREC's form.")]
 RunsArgument = Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run files.")]
 GainsOption = Annotated[str | None, typer.Option(help="The gain of each level from L1 up.", show_default="1:3")]
+
+
+def _given_or_usual(workspace: Path | None) -> Path | None:
+    """STC_WORKSPACE counts only once it is indexed: bare files need no workspace."""
+    usual = os.environ.get("STC_WORKSPACE")
+    if workspace is None and usual and Path(usual, "corpus", "manifest.json").expanduser().exists():
+        return Path(usual)
+    return workspace
+
+
 MatchOption = Annotated[
     Path | None,
-    typer.Option("-w", "--workspace", envvar="STC_WORKSPACE", help="Also match replies to judgments by their text."),
+    typer.Option("-w", "--workspace", callback=_given_or_usual, help="Also match replies to judgments by their text."),
 ]
 FormatOption = Annotated[Literal["text", "markdown", "latex"], typer.Option("--format", help="How tables print.")]
 

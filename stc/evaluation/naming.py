@@ -20,6 +20,8 @@ def check_team(team: str) -> None:
 def choose_path(folder: Path, team: str, system: str, kind: str, name: str | None) -> Path:
     """`kind` is R or G. Only an explicit `name` replaces another system's file."""
     check_team(team)
+    if folder.is_file():
+        raise StcError(f"{folder} is a file; give --out a folder for the run files")
     if name is not None:
         return folder / f"{_named(team, kind, name.removesuffix('.txt'))}.txt"
     if _SLOT.fullmatch(system):
@@ -40,7 +42,7 @@ def _named(team: str, kind: str, name: str) -> str:
         raise StcError(f"run name {name!r}: give a slot such as R4, or a name without spaces and slashes")
     stem = f"{team}-C-{name}" if _SLOT.fullmatch(name) else name
     if kind == "G" and (slot := RUN_NAME.fullmatch(stem)) and slot["kind"] == "R":
-        raise StcError(f"run name {name!r}: this run holds generated replies; give it a slot from G1 to G5")
+        raise StcError(f"run name {name!r}: this run holds generated replies; use G1 to G5, or --no-generate")
     return stem
 
 

@@ -34,6 +34,10 @@ _CHOICES = {"a": "A", "b": "B", "tie": "tie", "t": "tie", "平": "tie"}
 def write_sheet(path: File, items: Iterable[Item], assessor: str = "") -> Path:
     """CSV, or TSV or JSON Lines by the file's suffix. A sheet that somebody began to fill is never replaced."""
     path = Path(path)
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".json"):
+        raise StcError(
+            f"{path}: a sheet is a .csv, which spreadsheets open, a .tsv or a .jsonl; give --out such a name"
+        )
     if path.exists() and not _is_blank_sheet(path):
         raise StcError(f"{path} exists and is not a blank sheet; give --out another name")
     rows = [{**_shown(item), "label": "", "assessor": assessor} for item in shuffled(items) if item.needs_judging]

@@ -46,7 +46,7 @@ def test_search_gives_the_corpus_ids(tmp_path):
     found = workspace.search(["黄山", "台风"], k=100)
     assert found.ids == [["007", "7"], []]
     assert found.scores[0][0] > found.scores[0][1] > 0
-    assert workspace.search(["饺子"], "pair").ids == [[("001", "7")]]
+    assert workspace.search(["面条"], "pair").ids == [[("001", "7")]]
 
 
 def test_the_pipeline_travels_with_the_workspace(tmp_path):
