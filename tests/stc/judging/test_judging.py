@@ -156,7 +156,8 @@ def test_pool_fill_export_and_score_by_command(sample, workspace, tmp_path):
         return CliRunner().invoke(app, [*map(str, args), "-w", str(workspace.path)], catch_exceptions=False).stdout
 
     run = workspace.run(sample / "test-id-post", "R2").save(tmp_path)
-    known, sheet, qrels = sample / "test-label", tmp_path / "pool.csv", tmp_path / "qrels"
+    known, sheet, qrels = tmp_path / "known", tmp_path / "pool.csv", tmp_path / "qrels"
+    known.write_text("\n".join((sample / "test-label").read_text("utf-8").splitlines()[::2]), "utf-8")
     pooling = ["pool", run, "--topics", sample / "test-id-post", "--qrels", known, "--out", sheet]
     command(*pooling)
     assert evaluate(known, run, workspace=workspace)["stc-C-R2"]["unjudged@10"] > 0
