@@ -18,7 +18,8 @@ RERANKED = 50
 def _train_word2vec(workspace: Workspace, options: TrainOptions, folder: Path) -> dict[str, Any]:
     from rankers.word2vec import Word2VecSettings, train_word2vec
 
-    return train_word2vec(workspace.corpus, with_settings(Word2VecSettings(seed=options.seed), options), folder)
+    settings = with_settings(Word2VecSettings(seed=options.seed), options, ("dimensions", "window", "max_words"))
+    return train_word2vec(workspace.corpus, settings, folder)
 
 
 def _load_word2vec(workspace: Workspace, part: Part) -> Scorer:

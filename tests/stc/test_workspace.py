@@ -108,6 +108,7 @@ def test_reindexing_makes_parts_stale_only_if_the_corpus_changed(shared_workspac
         (lambda w: w.search([POST], "title"), "no field"),
         (lambda w: w.train("R1", settings={"colour": 1}), "colour is no setting"),
         (lambda w: w.train("R1", settings={"window": "wide"}), "window=wide"),
+        (lambda w: w.train("R1", settings={"window": 0}), "above 0"),
     ],
 )
 def test_mistakes_are_named(workspace, call, message):
