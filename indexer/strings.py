@@ -11,6 +11,7 @@ from indexer.ragged import Ragged, offsets_of
 from indexer.text.folding import as_lines
 
 LINE_FEED = 10
+_ROWS_AT_ONCE = 2048  # gathering takes an index a byte, which should stay in cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +39,17 @@ class Strings:
         return len(self.lines)
 
     def take(self, rows: np.ndarray) -> list[str]:
-        rows = np.asarray(rows, np.int64)
-        data, offsets = self.lines.values.data, self.lines.offsets
-        bounds = zip(offsets[rows].tolist(), offsets[rows + 1].tolist(), strict=True)
-        return b"".join([data[start:end] for start, end in bounds]).decode().split("\n")[:-1]
+        texts: list[str] = []
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            texts += _decoded(self.lines.take(rows[start : start + _ROWS_AT_ONCE]))
+        return texts
 
     def span(self, start: int, stop: int) -> list[str]:
-        offsets = self.lines.offsets
-        return self.lines.values[offsets[start] : offsets[min(stop, len(self))]].tobytes().decode().split("\n")[:-1]
+        return _decoded(self.lines.span(start, stop))
+
+
+def _decoded(lines: Ragged) -> list[str]:
+    return lines.values.tobytes().decode().split("\n")[:-1]
 
 
 class StringsWriter:
