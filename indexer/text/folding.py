@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 _INVISIBLE = "\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufe0f\ufeff"
+_USUAL_MARKS = {mark: unicodedata.normalize("NFKC", mark) for mark in "，！？：；（）～…"}
 
 
 @cache
@@ -22,7 +23,10 @@ def fold(text: str) -> str:
     text = text.encode(errors="ignore").decode().replace("\0", " ")  # OpenCC takes neither surrogates nor NUL
     for character in _INVISIBLE:
         text = text.replace(character, "")
-    text = unicodedata.normalize("NFKC", text).lower()
+    # NFKC is slow on any string that it has to change, so it gets single lines, their usual marks already folded.
+    for mark, folded in _USUAL_MARKS.items():
+        text = text.replace(mark, folded)
+    text = "\n".join([unicodedata.normalize("NFKC", line) for line in text.split("\n")]).lower()
     return text if text.isascii() else _simplifier().convert(text)
 
 
