@@ -1,8 +1,10 @@
 """LDA topics: gensim learns them, and a text's topics are inferred from the saved arrays alone."""
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass
 from time import monotonic
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -13,9 +15,11 @@ from indexer.errors import StcError
 from indexer.parts import Part
 from indexer.progress import progress
 from indexer.ragged import Ragged
+from indexer.threads import thread_count
 
 COMMENTS_A_DOCUMENT = 20
 CHUNK = 4000  # documents an update
+SHARDS = 8  # of an update, for worker processes; fixed, so that the topics do not depend on the cores
 FOLD_IN_ROUNDS = 8
 
 
@@ -35,8 +39,8 @@ PRESETS = {"paper": LdaSettings(), "small": LdaSettings(50, 8000, 50_000, 2)}
 
 def learn_topics(corpus: Corpus, settings: LdaSettings, seed: int, deadline: float | None) -> dict[str, np.ndarray]:
     """The arrays of a TopicModel. A document is a post with its comments: either alone is too short for LDA."""
-    from gensim.matutils import Sparse2Corpus
     from gensim.models import LdaModel
+    from joblib import Parallel, delayed
 
     documents, terms = _documents(corpus, settings, seed)
     count = min(settings.lda_topics, len(terms), documents.shape[0])
@@ -48,20 +52,35 @@ def learn_topics(corpus: Corpus, settings: LdaSettings, seed: int, deadline: flo
     chunks = np.array_split(
         np.random.default_rng(seed).permutation(documents.shape[0]), documents.shape[0] // CHUNK + 1
     )
-    with progress("Learning topics", settings.lda_passes * len(chunks)) as advance:
+    shards = SHARDS if len(chunks) > 1 else 1
+    with (
+        progress("Learning topics", settings.lda_passes * len(chunks)) as advance,
+        Parallel(min(thread_count(), shards), max_nbytes=None, idle_worker_timeout=5) as workers,
+    ):
         for number, rows in enumerate(chunks * settings.lda_passes):
             if deadline is not None and monotonic() > deadline:
                 break
             # Online updates by hand: `update` would count the documents of each pass as new ones.
             seen = type(model.state)(model.eta, model.state.sstats.shape, model.dtype)
-            model.do_estep(list(Sparse2Corpus(documents[rows], documents_columns=False)), seen)
+            reader = copy(model)
+            reader.state = None  # inference does not need it, and it would be sent to every worker
+            parts = enumerate(np.array_split(rows, shards))
+            tasks = (delayed(_expected_counts)(reader, documents[part], (seed, number, at)) for at, part in parts)
+            seen.sstats, seen.numdocs = sum(workers(tasks)), len(rows)
             model.do_mstep((number + 4) ** -0.5, seen)
             advance(1)
     counts = np.ascontiguousarray(model.state.sstats.T, np.float32)
     return {"terms": terms, "counts": counts[:, np.argsort(-counts.sum(0), kind="stable")].copy()}
 
 
-def _documents(corpus: Corpus, settings: LdaSettings, seed: int):  # type: ignore[no-untyped-def]
+def _expected_counts(model: Any, documents: Any, seed: tuple[int, ...]) -> np.ndarray:
+    from gensim.matutils import Sparse2Corpus
+
+    model.random_state = np.random.RandomState(seed)
+    return model.inference(list(Sparse2Corpus(documents, documents_columns=False)), collect_sstats=True)[1]
+
+
+def _documents(corpus: Corpus, settings: LdaSettings, seed: int) -> tuple[Any, np.ndarray]:
     """A sparse 0/1 matrix of documents by words, and the words' term ids."""
     from scipy import sparse
 
