@@ -119,7 +119,7 @@ def main():
         Run(name, {topic: [Entry(None, text) for text in top] for topic, top in zip(posts, run, strict=True)})
         for name, run in tops.items()
     ]
-    report = stc.evaluate(Qrels.read(HERE / "ablation-labels.tsv"), runs, workspace=workspace)
+    report = stc.evaluate(Qrels.read(*sorted(HERE.glob("ablation-*.tsv"))), runs, workspace=workspace)
     for name, means in report.means.items():
         print(f"{name:45} nG@1 {means['nG@1']:.3f}   unjudged {means['unjudged@1']:.0%}")
 

@@ -17,7 +17,7 @@ run() { # SYSTEM NAME
 
 measure() { # SYSTEM...
     python "$here/pool.py" "$STC_WORKSPACE" "$weibo/dev-id-post" "$weibo/dev-label" "$@"
-    python "$here/pool.py" "$STC_WORKSPACE" "$out/test-id-post" "$here/test-labels.tsv" "$@"
+    python "$here/pool.py" "$STC_WORKSPACE" "$out/test-id-post" "$here/pool-labels.tsv" "$@"
     for system; do stc select "$data/douban/test-part.txt.gz" -s "$system"; done
 }
 
