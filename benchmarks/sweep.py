@@ -20,7 +20,7 @@ from tabulate import tabulate
 import stc
 
 SAMPLE = Path(stc.__file__).parent / "sample"
-WEIBO_PAIRS = 229_326
+ADDED_PAIRS = 2_064_000  # nine times the Weibo corpus
 SYSTEMS = ("R1", "R2", "R4", "hybrid")
 
 
@@ -81,7 +81,7 @@ def main() -> None:
     data, weibo, tenfold = arguments.data, arguments.data / "weibo", arguments.folder / "tenfold-corpus"
     if "tenfold" in arguments.sizes and not tenfold.exists():
         # The real corpus is a tenth of it, so that the labels still apply.
-        write_corpus(tenfold, 9 * WEIBO_PAIRS, *real_texts(data))
+        write_corpus(tenfold, ADDED_PAIRS, *real_texts(data))
     inputs = {
         "sample": ([SAMPLE], SAMPLE, "test"),
         "weibo": ([weibo], weibo, "dev"),
