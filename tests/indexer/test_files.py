@@ -81,4 +81,4 @@ def test_a_gzip_bomb_is_refused_early(tmp_path):
     with pytest.raises(StcError, match="limit"):
         for chunk in TextFile(tmp_path / "f").chunks():
             size += len(chunk)
-    assert size < 5 * files.RATIO_FROM
+    assert size < 2**28  # from Python 3.12 gzip reads 128 KiB ahead, which here unpacks to 128 MiB
