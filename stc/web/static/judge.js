@@ -49,6 +49,7 @@ const judge = (label) => item && step("api/judge", { item: item.key, label });
 function show(state) {
   const sameContext = JSON.stringify(item?.context) === JSON.stringify(state.item?.context);
   item = state.item;
+  $("name").blur(); // a hidden field keeps the focus until the next frame, and would swallow the first key
   $("welcome").hidden = true;
   $("desk").hidden = $("menu").hidden = false;
   $("question").hidden = !item;
