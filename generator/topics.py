@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from generator.settings import require_positive
 from indexer.corpus import Corpus
 from indexer.errors import StcError
 from indexer.parts import Part
 from indexer.progress import progress
 from indexer.ragged import Ragged
+from indexer.settings import require_positive
 from indexer.threads import thread_count
 
 COMMENTS_A_DOCUMENT = 20

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -27,6 +27,15 @@ STORE, POSTINGS = "store", "postings"  # the subfolders that a server makes need
 EARLIER_TURN_WEIGHT = 0.5  # of the turn after it
 CONTEXT_TURNS = 10
 ROWS_A_BATCH = 10_000
+
+
+def weighted_turns(contexts: Sequence[Context], encode: Callable[[list[str]], Ragged]) -> tuple[Ragged, np.ndarray]:
+    """What `encode` makes of each context's turns, and its weights: 1 in the last turn, less the earlier the turn."""
+    recent = [context[-CONTEXT_TURNS:] for context in contexts]
+    turns = encode([turn for context in recent for turn in context])
+    ages = np.array([age for context in recent for age in range(len(context) - 1, -1, -1)])
+    weights = np.repeat(EARLIER_TURN_WEIGHT**ages, turns.lengths).astype(np.float32)
+    return Ragged(turns.values, turns.offsets[offsets_of([len(context) for context in recent])]), weights
 
 
 class Corpus:
@@ -79,12 +88,7 @@ class Corpus:
         return self.vocabulary.terms(Words.of(self.pipeline.words(texts)))
 
     def context_terms(self, contexts: Sequence[Context]) -> tuple[Ragged, np.ndarray]:
-        """Each context's term ids, and their weights: 1 in the last turn, and less the earlier the turn."""
-        recent = [context[-CONTEXT_TURNS:] for context in contexts]
-        turns = self.terms([turn for context in recent for turn in context])
-        ages = np.array([age for context in recent for age in range(len(context) - 1, -1, -1)])
-        weights = np.repeat(EARLIER_TURN_WEIGHT**ages, turns.lengths).astype(np.float32)
-        return Ragged(turns.values, turns.offsets[offsets_of([len(context) for context in recent])]), weights
+        return weighted_turns(contexts, self.terms)
 
     def queries(self, terms: Ragged, weights: np.ndarray | None = None, limit: int = MAX_QUERY_TERMS) -> Queries:
         """Sum the weights of repeated terms. A query keeps the `limit` terms with the most weight x IDF."""

@@ -60,6 +60,11 @@ class Ragged:
         """The same rows, with only the values that the mask keeps."""
         return Ragged(self.values[keep], offsets_of(keep)[self.offsets])
 
+    def split(self, items: list[Any]) -> list[list[Any]]:
+        """One item a value, cut into our rows."""
+        bounds = self.offsets.tolist()
+        return [items[start:stop] for start, stop in zip(bounds, bounds[1:], strict=False)]
+
     def span(self, start: int, stop: int) -> "Ragged":
         """Consecutive rows, without a copy of their values."""
         offsets = self.offsets[start : stop + 1]

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
-from indexer.protocols import MAX_HITS, Context, Field
+from indexer.protocols import MAX_HITS, Context, Field, Queries
 from indexer.ragged import Ragged
 from indexer.text import reply_keys
 from rankers.matches import Knowledge
@@ -29,8 +29,10 @@ class Pool:
 
 
 def gather(knowledge: Knowledge, contexts: Sequence[Context], depths: Mapping[str, int] = DEPTHS) -> list[Pool]:
-    catalogue = knowledge.catalogue
-    found = {source: _search(knowledge, contexts, source, min(depth, MAX_HITS)) for source, depth in depths.items()}
+    catalogue, queries = knowledge.catalogue, knowledge.corpus.context_queries(contexts)
+    found = {
+        source: _search(knowledge, contexts, queries, source, min(depth, MAX_HITS)) for source, depth in depths.items()
+    }
     pools = []
     for at in range(len(contexts)):
         found_by = {source: entries[at] for source, entries in found.items()}
@@ -40,13 +42,15 @@ def gather(knowledge: Knowledge, contexts: Sequence[Context], depths: Mapping[st
     return pools
 
 
-def _search(knowledge: Knowledge, contexts: Sequence[Context], source: str, depth: int) -> list[np.ndarray]:
+def _search(
+    knowledge: Knowledge, contexts: Sequence[Context], queries: Queries, source: str, depth: int
+) -> list[np.ndarray]:
     """Each context's catalogue entries."""
     corpus, latent = knowledge.corpus, knowledge.latent
     if source == "dual encoder":
         return latent.neighbours.search(latent.encoder.embed_contexts(contexts), depth)
     fields: dict[str, Field] = {"comments": "comment", "similar posts": "post", "pairs": "pair"}
-    rows = corpus.index.search(corpus.context_queries(contexts), fields[source], depth).rows
+    rows = corpus.index.search(queries, fields[source], depth).rows
     if source == "pairs":
         rows = Ragged(corpus.store.pairs(rows.values)[:, 1], rows.offsets)
     elif source == "similar posts":

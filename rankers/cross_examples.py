@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from indexer.settings import require_positive
 from rankers.labels import Labelled
 from rankers.matches import Knowledge
 
@@ -20,6 +21,9 @@ class Tuning:
     cross_batch_size: int = 24
     cross_learning_rate: float = 6e-5
     frozen_share: float = 0.5  # of the layers, from the bottom
+
+    def __post_init__(self) -> None:
+        require_positive(self, "cross_batch_size", "cross_passes")
 
 
 @dataclass(frozen=True, eq=False)

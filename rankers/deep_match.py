@@ -14,7 +14,7 @@ from indexer.parts import map_array, save_arrays
 from indexer.protocols import Candidates
 from indexer.ragged import Ragged
 from rankers.dual_encoder import sum_vectors, unit
-from rankers.dual_training import held_out_posts
+from rankers.dual_training import rehearsal_posts
 from rankers.matches import Knowledge, Matches, measured
 
 _TOPICS, _HIDDEN = 24, 16
@@ -90,8 +90,7 @@ def train_deep_match(knowledge: Knowledge, seed: int) -> DeepMatch:
     from sklearn.neural_network import MLPClassifier
 
     corpus, encoder, rng = knowledge.corpus, knowledge.latent.encoder, np.random.default_rng(seed)
-    rows = held_out_posts(corpus)
-    rows = rng.permutation(rows if len(rows) >= 10 else np.arange(corpus.counts["post"]))
+    rows = rng.permutation(rehearsal_posts(corpus))
     partners = corpus.store.partners("post", rows).take(np.arange(len(rows)), 3)
     own = corpus.store.texts("comment", partners.values)
     posts = corpus.store.texts("post", rows[partners.owners])

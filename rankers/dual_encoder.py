@@ -8,10 +8,10 @@ from pathlib import Path
 import numba
 import numpy as np
 
-from indexer.corpus import CONTEXT_TURNS, EARLIER_TURN_WEIGHT
+from indexer.corpus import weighted_turns
 from indexer.parts import map_array, save_arrays
 from indexer.protocols import Candidates, Context
-from indexer.ragged import Ragged, offsets_of
+from indexer.ragged import Ragged
 from indexer.text import plain_many
 from rankers.grams import Grams, hash_grams
 
@@ -41,12 +41,7 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def context_grams(contexts: Sequence[Context]) -> tuple[Ragged, np.ndarray]:
-    """Each context's gram hashes, and their weights: 1 in the last turn, and less the earlier the turn."""
-    recent = [context[-CONTEXT_TURNS:] for context in contexts]
-    turns = hash_grams(plain_many([turn for context in recent for turn in context]))
-    ages = np.array([age for context in recent for age in range(len(context) - 1, -1, -1)])
-    weights = np.repeat(EARLIER_TURN_WEIGHT**ages, turns.lengths).astype(np.float32)
-    return Ragged(turns.values, turns.offsets[offsets_of([len(context) for context in recent])]), weights
+    return weighted_turns(contexts, lambda turns: hash_grams(plain_many(turns)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,7 @@ from indexer.corpus import ROWS_A_BATCH, Corpus
 from indexer.progress import progress
 from indexer.protocols import Side
 from indexer.ragged import Ragged, offsets_of
+from indexer.settings import require_positive
 from indexer.text import plain_many
 from rankers.dual_encoder import DualEncoder, dots, sum_vectors
 from rankers.grams import Grams, hash_grams
@@ -34,11 +35,20 @@ class DualSettings:
     stripe_share: float = 0.15
     exact_limit: int = 500_000  # distinct comments; more are searched approximately
 
+    def __post_init__(self) -> None:
+        require_positive(self, "dual_dimensions", "dual_pairs")
+
 
 def held_out_posts(corpus: Corpus) -> np.ndarray:
     """Posts that the encoder never sees, so that later models can learn how far to trust it."""
     count = corpus.counts["post"]
     return np.sort(np.random.default_rng(0).choice(count, min(count // 10, 3000), replace=False))
+
+
+def rehearsal_posts(corpus: Corpus) -> np.ndarray:
+    """The held-out posts, or every post of a corpus too small to spare ten."""
+    rows = held_out_posts(corpus)
+    return rows if len(rows) >= 10 else np.arange(corpus.counts["post"])
 
 
 def train_dual_encoder(corpus: Corpus, settings: DualSettings, seed: int, deadline: float | None = None) -> DualEncoder:

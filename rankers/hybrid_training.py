@@ -11,7 +11,7 @@ from indexer.corpus import Corpus
 from indexer.progress import progress
 from indexer.protocols import Candidates, Context, ReplyOptions
 from rankers.candidates import Pool, gather
-from rankers.dual_training import held_out_posts
+from rankers.dual_training import rehearsal_posts
 from rankers.hybrid import SHORTLIST, Generator, Hybrid
 from rankers.labels import Labelled
 from rankers.linear import equal_weights, fit_weights, stacked, wording
@@ -73,8 +73,7 @@ def measure(knowledge: Knowledge, candidates: Candidates) -> tuple[list[Signal],
 
 def _rehearsals(knowledge: Knowledge, seed: int) -> list[tuple[Context, Pool]]:
     """Posts that the dual encoder never saw, each with the candidates that other posts' comments give it."""
-    corpus, rows = knowledge.corpus, held_out_posts(knowledge.corpus)
-    rows = rows if len(rows) >= 10 else np.arange(corpus.counts["post"])
+    corpus, rows = knowledge.corpus, rehearsal_posts(knowledge.corpus)
     rows = np.random.default_rng(seed).permutation(rows)[:_PROBE_POSTS]
     contexts = [[post] for post in corpus.store.texts("post", rows)]
     rehearsals: list[tuple[Context, Pool]] = []

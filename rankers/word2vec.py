@@ -12,6 +12,7 @@ from indexer.parts import Part, save_arrays
 from indexer.progress import progress
 from indexer.protocols import Candidates, Context, Queries
 from indexer.ragged import Ragged
+from indexer.settings import require_positive
 from indexer.threads import thread_count
 from rankers.dual_encoder import dots, sum_vectors, unit
 
@@ -28,6 +29,9 @@ class Word2VecSettings:
     workers: int = 0  # 0: likewise
     max_words: int = 500_000
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        require_positive(self, "dimensions", "window", "max_words")
 
 
 @dataclass(frozen=True)
@@ -48,8 +52,7 @@ class _Sentences:
             self.advance(len(rows))
 
     def _words(self, terms: Ragged) -> list[list[str]]:
-        words, bounds = self.names[terms.values].tolist(), terms.offsets.tolist()
-        return [words[start:stop] for start, stop in zip(bounds, bounds[1:], strict=False)]
+        return terms.split(self.names[terms.values].tolist())
 
 
 def train_word2vec(corpus: Corpus, settings: Word2VecSettings, folder: Path) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -39,8 +38,7 @@ def index(
     """Index one or more corpora into a workspace, and open it. The options are those of `stc index`."""
     path = default_path(workspace)
     own, extra = _sources(files_of(corpus), posts, comments, files_of(reply_from))
-    given = {"format": format, "post_column": post_column, "comment_column": comment_column}
-    options = ReadOptions(encoding=encoding, **{name: value for name, value in given.items() if value is not None})
+    options = ReadOptions(encoding, format, post_column, comment_column)
     changes: dict[str, Any] = {}
     if user_dict is not None:
         changes["user_dictionary"] = tuple(_folded_lines(user_dict, encoding))
@@ -85,7 +83,7 @@ def _sources(
 
 
 def _files(source: Source) -> list[Path]:
-    return [Path(source)] if isinstance(source, str | PathLike) else [Path(file) for file in source]
+    return list(source) if isinstance(source, tuple) else [source]
 
 
 def _folded_lines(path: File, encoding: str) -> list[str]:

@@ -34,5 +34,4 @@ class SearchResults:
             found = list(zip(column("post", pairs[:, 0]), column("comment", pairs[:, 1]), strict=True))
         else:
             found = column(self._field, self.rows.values)
-        bounds = self.rows.offsets.tolist()
-        return [found[start:stop] for start, stop in zip(bounds, bounds[1:], strict=False)]
+        return self.rows.split(found)

@@ -13,7 +13,7 @@ import numpy as np
 
 from indexer.corpus import Corpus
 from indexer.errors import StcError
-from indexer.parts import DamagedPartError, MissingPartError, Part, open_part
+from indexer.parts import MANIFEST, DamagedPartError, MissingPartError, Part, open_part
 from indexer.progress import progress
 from indexer.protocols import FIELDS, MAX_HITS, Candidates, Context, Field, Reply, ReplyOptions, Responder, Scorer
 from indexer.text import display
@@ -150,7 +150,7 @@ class Workspace:
         return make(self)
 
     def was_trained(self, name: str) -> bool:
-        return (self.path / name / "manifest.json").exists()
+        return (self.path / name / MANIFEST).exists()
 
     def has(self, name: str) -> bool:
         """Whether a part is trained, whole and fresh."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from generator.settings import require_positive
+from indexer.settings import require_positive
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from generator.settings import require_positive
 from generator.training.schedule import Training
 from indexer.errors import StcError
+from indexer.settings import require_positive
 
 
 @dataclass(frozen=True)

@@ -78,5 +78,4 @@ def _pack(rows: Iterable[np.ndarray]) -> list[str | None]:
 
 
 def _words(terms: Ragged) -> list[str]:
-    words, bounds = list(map(str, terms.values.tolist())), terms.offsets.tolist()
-    return [" ".join(words[start:end]) for start, end in zip(bounds, bounds[1:], strict=False)]
+    return [" ".join(words) for words in terms.split(list(map(str, terms.values.tolist())))]

@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 
 from indexer.errors import StcError
 from indexer.progress import log
+from indexer.protocols import FIELDS
 from indexer.server.options import NAME, ServerOptions, from_environment
 
-TABLES = ("post", "comment", "pair")
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -44,7 +44,7 @@ class Location:
 
     @property
     def indices(self) -> list[str]:
-        return [self.index(table) for table in TABLES]
+        return [self.index(table) for table in FIELDS]
 
     @property
     def mark(self) -> dict[str, str]:

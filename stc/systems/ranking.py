@@ -43,7 +43,7 @@ def _train_dual_encoder(workspace: Workspace, options: TrainOptions, folder: Pat
     from rankers.dual_training import DualSettings, train_dual_encoder
     from rankers.latent import build_latent
 
-    settings = _positive(with_settings(DualSettings(), options), "dual_dimensions", "dual_pairs")
+    settings = with_settings(DualSettings(), options)
     encoder = train_dual_encoder(workspace.corpus, settings, options.seed, options.deadline)
     catalogue = workspace.load("catalogue")
     return build_latent(workspace.corpus, catalogue, encoder, folder, settings.exact_limit, options.seed)
@@ -53,12 +53,6 @@ def _load_dual_encoder(workspace: Workspace, part: Part) -> Latent:
     from rankers.latent import Latent
 
     return Latent(part)
-
-
-def _positive(settings: Any, *names: str) -> Any:
-    if zero := [name for name in names if not getattr(settings, name)]:
-        raise StcError(f"--set {zero[0]}=0: give a number above 0.")
-    return settings
 
 
 def knowledge(workspace: Workspace) -> Knowledge:
@@ -136,7 +130,7 @@ def _train_cross_encoder(workspace: Workspace, options: TrainOptions, folder: Pa
     labelled = read_labelled(workspace, options)
     if labelled and not workspace.part("hybrid").facts["labels"]:
         log.warning("hybrid, which picks the candidates, has no labels: train it with the same --topics and --labels.")
-    tuning = _positive(with_settings(Tuning(), options), "cross_batch_size", "cross_passes")
+    tuning = with_settings(Tuning(), options)
     name = options.model or PRETRAINED[workspace.corpus.pipeline.language]
     model = _cross_encoder(name, options.device, training=True, seed=options.seed)
     stages = {"examples from pairs": from_pairs(knowledge(workspace), tuning.cross_pairs, options.seed)}

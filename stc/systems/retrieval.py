@@ -18,7 +18,7 @@ RERANKED = 50
 def _train_word2vec(workspace: Workspace, options: TrainOptions, folder: Path) -> dict[str, Any]:
     from rankers.word2vec import Word2VecSettings, train_word2vec
 
-    settings = with_settings(Word2VecSettings(seed=options.seed), options, ("dimensions", "window", "max_words"))
+    settings = with_settings(Word2VecSettings(seed=options.seed), options)
     return train_word2vec(workspace.corpus, settings, folder)
 
 

@@ -44,7 +44,7 @@ class TrainOptions:
         return None if self.minutes is None else self.started + 60 * self.minutes
 
 
-def with_settings(defaults: Settings, options: TrainOptions, positive: Sequence[str] = ()) -> Settings:
+def with_settings(defaults: Settings, options: TrainOptions) -> Settings:
     """A frozen dataclass of settings, with those `--set` values that name its fields."""
     changes = {name: value for name, value in options.settings.items() if hasattr(defaults, name)}
     for name, value in changes.items():
@@ -52,8 +52,6 @@ def with_settings(defaults: Settings, options: TrainOptions, positive: Sequence[
         kinds = (int, float) if default is None or isinstance(default, float) else (type(default),)
         if type(value) not in kinds or (isinstance(value, int | float) and not 0 <= value < float("inf")):
             raise StcError(f"--set {name}={value}: give a value like its default, {default}, and not below 0.")
-        if name in positive and not value:
-            raise StcError(f"--set {name}=0: give a number above 0.")
     return replace(defaults, **changes)  # type: ignore[type-var]
 
 
