@@ -15,7 +15,6 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from generator.devices import mixed_precision
 from generator.dialogue.batch import Batch
 from generator.dialogue.keywords import Keywords
 from generator.dialogue.learning import Lessons, new_network
@@ -23,6 +22,7 @@ from generator.dialogue.scenes import Dialogues, Reader
 from generator.dialogue.settings import preset
 from indexer.readers import ReadOptions, read_dialogues
 from indexer.text import Pipeline
+from stc_core.devices import mixed_precision
 from tests.generator.dialogue.oracle import direct_losses
 
 CPU = torch.device("cpu")

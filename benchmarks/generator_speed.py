@@ -19,15 +19,16 @@ import numpy as np
 import torch
 
 import stc
+from generator.batching import length_buckets, padded
 from generator.decoding import Decoding, decode
-from generator.devices import choose_device, fast_dtype, mixed_precision
-from generator.training import length_buckets, padded, train
 from generator.vae.batches import Sources, as_source, as_target, preceded
 from generator.vae.course import prepare
 from generator.vae.learning import new_model, perplexity, task_of
 from generator.vae.settings import PRESETS
 from generator.vae.stepper import VaeStepper
 from generator.vocabulary import END, PAD, SPECIALS, START, UNKNOWN
+from stc_core.devices import choose_device, fast_dtype, mixed_precision
+from stc_core.training import train
 
 SETTINGS, TRAINING = PRESETS["paper"]
 VALIDATION_PAIRS = 1000

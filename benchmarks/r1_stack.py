@@ -22,11 +22,11 @@ from corpora import heldout_posts, large_workspace
 from gensim.models import KeyedVectors
 
 import stc
-from indexer.protocols import Side
 from indexer.server import ServerOptions
 from indexer.server.client import Client, ServerError
 from indexer.text import display, plain
 from indexer.text.segmenters import jieba_tokenizer
+from stc_core.protocols import Side
 
 Answer = Callable[[list[str]], list[list[str]]]
 

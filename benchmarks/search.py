@@ -20,11 +20,11 @@ import numpy as np
 from corpora import heldout_posts, large_workspace
 
 import stc
-from indexer.protocols import K1, B
-from indexer.ragged import Ragged
 from indexer.search.postings import Documents, invert
 from indexer.segmenting import Words
 from indexer.vocabulary import VocabularyWriter
+from stc_core.protocols import K1, B
+from stc_core.ragged import Ragged
 
 K = 100
 Chunks = Callable[[], Iterator[list[list[str]]]]

@@ -6,7 +6,7 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from indexer.protocols import Context
+from stc_core.protocols import Context
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,12 +10,12 @@ import numpy as np
 from numba import njit
 
 from indexer.corpus import Corpus
-from indexer.errors import StcError
-from indexer.parts import Part
-from indexer.progress import progress
-from indexer.ragged import Ragged
-from indexer.settings import require_positive
-from indexer.threads import thread_count
+from stc_core.errors import StcError
+from stc_core.parts import Part
+from stc_core.progress import progress
+from stc_core.ragged import Ragged
+from stc_core.settings import require_positive
+from stc_core.threads import thread_count
 
 COMMENTS_A_DOCUMENT = 20
 CHUNK = 4000  # documents an update

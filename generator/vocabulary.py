@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from indexer.ragged import Ragged, offsets_of
+from stc_core.ragged import Ragged, offsets_of
 
 PAD, UNKNOWN, START, END = range(4)
 SPECIALS = ("<pad>", "<unk>", "<s>", "</s>")

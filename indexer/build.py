@@ -10,10 +10,17 @@ import numpy as np
 
 from indexer import server as servers
 from indexer.corpus import POSTINGS, STORE, Corpus
-from indexer.errors import StcError
 from indexer.merging import StoreWriter
 from indexer.pairs import PairBatch
-from indexer.parts import (
+from indexer.search.postings import Documents, invert
+from indexer.segmenting import segment_all
+from indexer.store import SIDES, map_ragged, save_ragged
+from indexer.strings import Strings
+from indexer.text import Pipeline
+from indexer.text.pipeline import detect_language
+from indexer.vocabulary import VocabularyWriter
+from stc_core.errors import StcError
+from stc_core.parts import (
     DamagedPartError,
     MissingPartError,
     Part,
@@ -23,17 +30,10 @@ from indexer.parts import (
     open_part,
     save_arrays,
 )
-from indexer.progress import progress
-from indexer.protocols import FIELDS, Field
-from indexer.ragged import Ragged
-from indexer.search.postings import Documents, invert
-from indexer.segmenting import segment_all
-from indexer.store import SIDES, map_ragged, save_ragged
-from indexer.strings import Strings
-from indexer.text import Pipeline
-from indexer.text.pipeline import detect_language
-from indexer.threads import map_threads
-from indexer.vocabulary import VocabularyWriter
+from stc_core.progress import progress
+from stc_core.protocols import FIELDS, Field
+from stc_core.ragged import Ragged
+from stc_core.threads import map_threads
 
 LANGUAGE_SAMPLE = 2000
 

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from indexer.parts import Part
-from indexer.protocols import FIELDS, MAX_QUERY_TERMS, Context, Field, Hits, Index, Queries, Store
-from indexer.ragged import Ragged, offsets_of
 from indexer.search.embedded import QUERIES_A_TASK, EmbeddedIndex
 from indexer.search.postings import idf
 from indexer.segmenting import Words
 from indexer.store import LocalStore
 from indexer.strings import Strings
 from indexer.text import Pipeline
-from indexer.threads import map_threads
 from indexer.vocabulary import Vocabulary
+from stc_core.parts import Part
+from stc_core.protocols import FIELDS, MAX_QUERY_TERMS, Context, Field, Hits, Index, Queries, Store
+from stc_core.ragged import Ragged, offsets_of
+from stc_core.threads import map_threads
 
 if TYPE_CHECKING:
     from indexer.server import ServerOptions

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
-from indexer.errors import StcError
+from stc_core.errors import StcError
 
 MAX_LINE = 16_000_000  # characters
 MAX_UNPACKED = 64 * 2**30  # bytes that one gzipped file may hold

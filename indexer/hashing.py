@@ -9,8 +9,8 @@ from pathlib import Path
 import numba
 import numpy as np
 
-from indexer.parts import map_array, save_arrays
 from indexer.strings import Strings
+from stc_core.parts import map_array, save_arrays
 
 MIXER = np.uint64(0x9E3779B97F4A7C15)
 

@@ -8,12 +8,12 @@ import numpy as np
 
 from indexer.hashing import Numbering, combined, hashes
 from indexer.pairs import PairBatch
-from indexer.parts import save_arrays
-from indexer.progress import log
-from indexer.protocols import Side
-from indexer.ragged import Ragged, offsets_of
 from indexer.store import SIDES, save_ragged
 from indexer.strings import Strings, StringsWriter
+from stc_core.parts import save_arrays
+from stc_core.progress import log
+from stc_core.protocols import Side
+from stc_core.ragged import Ragged, offsets_of
 
 
 class _Column:

@@ -6,10 +6,10 @@ from itertools import chain
 
 import numpy as np
 
-from indexer.ragged import offsets_of
 from indexer.strings import Strings
 from indexer.text import Pipeline
-from indexer.threads import thread_count
+from stc_core.ragged import offsets_of
+from stc_core.threads import thread_count
 
 CHUNK_BYTES = 1 << 19
 WORTH_PROCESSES_BYTES = 4 << 20  # less is segmented before workers would have started

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from indexer.hashing import Numbering, hashes
-from indexer.parts import map_array, save_arrays
-from indexer.protocols import MAX_PARTNERS, Side
-from indexer.ragged import Ragged
 from indexer.strings import Strings
+from stc_core.parts import map_array, save_arrays
+from stc_core.protocols import MAX_PARTNERS, Side
+from stc_core.ragged import Ragged
 
 SIDES: tuple[Side, Side] = ("post", "comment")
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from indexer.parts import map_array, save_arrays
-from indexer.ragged import Ragged, offsets_of
 from indexer.text.folding import as_lines
+from stc_core.parts import map_array, save_arrays
+from stc_core.ragged import Ragged, offsets_of
 
 LINE_FEED = 10
 _ROWS_AT_ONCE = 2048  # gathering takes an index a byte, which should stay in cache

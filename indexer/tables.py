@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from indexer.errors import StcError
 from indexer.files import TextFile
+from stc_core.errors import StcError
 
 Columns = Mapping[str, Sequence[str]]  # our name for a column -> the names it goes by, the likeliest first
 Row = tuple[int, list[str]]  # a line number and its cells

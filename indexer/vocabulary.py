@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from indexer.hashing import Numbering, hashes
-from indexer.ragged import Ragged
 from indexer.segmenting import Words
 from indexer.strings import Strings, StringsWriter
+from stc_core.ragged import Ragged
 
 NAME = "vocabulary"
 

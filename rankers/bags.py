@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from indexer.ragged import Ragged
+from stc_core.ragged import Ragged
 
 _OWNER_SHIFT = 40  # an item's low bits are kept; hashes that agree in all of them are too rare to matter
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from indexer.corpus import CONTEXT_TURNS, EARLIER_TURN_WEIGHT, Corpus
-from indexer.protocols import K1, B, Candidates
 from indexer.search.postings import idf
 from indexer.segmenting import Words
+from stc_core.protocols import K1, B, Candidates
 
 
 @dataclass(frozen=True)

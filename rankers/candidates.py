@@ -6,10 +6,10 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
-from indexer.protocols import MAX_HITS, Context, Field, Queries
-from indexer.ragged import Ragged
 from indexer.text import reply_keys
 from rankers.matches import Knowledge
+from stc_core.protocols import MAX_HITS, Context, Field, Queries
+from stc_core.ragged import Ragged
 
 DEPTHS = {"comments": 100, "similar posts": 10, "pairs": 100, "dual encoder": 200}  # hits asked of each search
 _COMMENTS_A_POST = 8

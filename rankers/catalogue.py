@@ -9,10 +9,10 @@ import numpy as np
 
 from indexer.corpus import Corpus
 from indexer.hashing import Numbering, hashes
-from indexer.parts import Part, save_arrays
-from indexer.progress import progress
 from indexer.strings import Strings
 from indexer.text import display, names_account, reply_keys
+from stc_core.parts import Part, save_arrays
+from stc_core.progress import progress
 
 _ADVERT = re.compile(
     r"https?://|www\.\w|(?:qq|扣扣|微信|[vV薇威]信|vx|电话|热线|手机号)号?[群:： ]{0,3}[a-z_]{0,12}\d{5}"

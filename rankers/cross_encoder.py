@@ -13,12 +13,12 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
-from indexer.errors import StcError
-from indexer.parts import replace_file
-from indexer.progress import progress
-from indexer.protocols import Candidates
 from indexer.text import plain
 from rankers.cross_examples import Examples, Tuning
+from stc_core.errors import StcError
+from stc_core.parts import replace_file
+from stc_core.progress import progress
+from stc_core.protocols import Candidates
 
 MAX_TOKENS = 128
 SAVE_SECONDS = 180  # the most tuning that an interruption can lose

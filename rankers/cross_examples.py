@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from indexer.settings import require_positive
 from rankers.labels import Labelled
 from rankers.matches import Knowledge
+from stc_core.settings import require_positive
 
 _REAL_GRADE = 0.6  # a real comment is acceptable, and now and then of the best level
 _BLOCK = 3000

@@ -10,12 +10,12 @@ from pathlib import Path
 import numba
 import numpy as np
 
-from indexer.parts import map_array, save_arrays
-from indexer.protocols import Candidates
-from indexer.ragged import Ragged
 from rankers.dual_encoder import sum_vectors, unit
 from rankers.dual_training import rehearsal_posts
 from rankers.matches import Knowledge, Matches, measured
+from stc_core.parts import map_array, save_arrays
+from stc_core.protocols import Candidates
+from stc_core.ragged import Ragged
 
 _TOPICS, _HIDDEN = 24, 16
 _CLUSTERED_GRAMS = 10_000

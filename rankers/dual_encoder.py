@@ -9,11 +9,11 @@ import numba
 import numpy as np
 
 from indexer.corpus import weighted_turns
-from indexer.parts import map_array, save_arrays
-from indexer.protocols import Candidates, Context
-from indexer.ragged import Ragged
 from indexer.text import plain_many
 from rankers.grams import Grams, hash_grams
+from stc_core.parts import map_array, save_arrays
+from stc_core.protocols import Candidates, Context
+from stc_core.ragged import Ragged
 
 _PAIR_WEIGHT = 0.3  # of a pair of units against a single one
 _RARITY_POWER = 0.75

@@ -7,13 +7,13 @@ import numba
 import numpy as np
 
 from indexer.corpus import ROWS_A_BATCH, Corpus
-from indexer.progress import progress
-from indexer.protocols import Side
-from indexer.ragged import Ragged, offsets_of
-from indexer.settings import require_positive
 from indexer.text import plain_many
 from rankers.dual_encoder import DualEncoder, dots, sum_vectors
 from rankers.grams import Grams, hash_grams
+from stc_core.progress import progress
+from stc_core.protocols import Side
+from stc_core.ragged import Ragged, offsets_of
+from stc_core.settings import require_positive
 
 _COUNTED_PAIRS = 250_000
 _STRIPE = 24  # grams; a post is cut into stripes, and the odd ones must find the even ones

@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from indexer.corpus import Corpus
-from indexer.parts import map_array, save_arrays
-from indexer.progress import progress
-from indexer.protocols import Side
-from indexer.ragged import Ragged
 from indexer.text import plain_many
 from rankers.bags import Bags
 from rankers.grams import Grams, hash_grams
+from stc_core.parts import map_array, save_arrays
+from stc_core.progress import progress
+from stc_core.protocols import Side
+from stc_core.ragged import Ragged
 
 MAX_PAIRS = 1_000_000
 _PRIOR_PAIRS = 3  # an item is first believed to behave like the average of this many

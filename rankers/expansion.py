@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from indexer.corpus import Corpus
-from indexer.protocols import Context, Queries
-from indexer.ragged import Ragged, offsets_of
+from stc_core.protocols import Context, Queries
+from stc_core.ragged import Ragged, offsets_of
 
 
 @dataclass(frozen=True)

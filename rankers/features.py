@@ -8,12 +8,12 @@ from typing import Literal
 import numba
 import numpy as np
 
-from indexer.protocols import Candidates
 from rankers.bags import Bags, ratio
 from rankers.bm25 import Bm25
 from rankers.dual_encoder import dots
 from rankers.grams import code_points
 from rankers.matches import Knowledge, Matches, measured
+from stc_core.protocols import Candidates
 
 Measure = Callable[[Matches], np.ndarray]
 Other = Literal["reply", "source"]

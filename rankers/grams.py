@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numba
 import numpy as np
 
-from indexer.ragged import Ragged, offsets_of
+from stc_core.ragged import Ragged, offsets_of
 
 MAX_CHARACTERS = 280  # what is read of one text
 _FIRST_UNSPACED = 0x2000  # from here on: symbols, and scripts that put no space between words

@@ -6,8 +6,6 @@ from typing import Protocol
 
 import numpy as np
 
-from indexer.errors import StcError
-from indexer.protocols import MAX_HITS, Candidates, Context, Reply, ReplyOptions, Scorer
 from indexer.text import display
 from rankers.candidates import DEPTHS, Pool, fresh, gather
 from rankers.catalogue import is_offerable
@@ -15,6 +13,8 @@ from rankers.linear import stacked, total
 from rankers.matches import Knowledge, Matches, chunks, groups
 from rankers.ranker import Contributions, Ranker
 from rankers.signals import Signal
+from stc_core.errors import StcError
+from stc_core.protocols import MAX_HITS, Candidates, Context, Reply, ReplyOptions, Scorer
 
 SHORTLIST = 30
 _READER_SHARE = 0.75  # of hybrid-large's score

@@ -8,8 +8,6 @@ import numpy as np
 from scipy import sparse
 
 from indexer.corpus import Corpus
-from indexer.progress import progress
-from indexer.protocols import Candidates, Context, ReplyOptions
 from rankers.candidates import Pool, gather
 from rankers.dual_training import rehearsal_posts
 from rankers.hybrid import SHORTLIST, Generator, Hybrid
@@ -18,6 +16,8 @@ from rankers.linear import equal_weights, fit_weights, stacked, wording
 from rankers.matches import Knowledge, Matches, chunks, groups
 from rankers.ranker import Ranker
 from rankers.signals import Signal, signals
+from stc_core.progress import progress
+from stc_core.protocols import Candidates, Context, ReplyOptions
 
 _PROBE_POSTS, _PROBE_REPLIES = 200, 40
 _LIKELIHOOD_LABELS = 10_000  # enough for a few weights, and the generator is slow

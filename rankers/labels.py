@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from indexer.protocols import Candidates
 from rankers.matches import groups
+from stc_core.protocols import Candidates
 
 
 @dataclass(frozen=True, eq=False)

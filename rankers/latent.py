@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from indexer.corpus import Corpus
-from indexer.parts import Part
 from rankers.catalogue import Catalogue
 from rankers.dual_encoder import DualEncoder
 from rankers.echoes import Echoes, count_echoes
 from rankers.neighbours import Neighbours, build_neighbours, from_bytes, save_vectors
+from stc_core.parts import Part
 
 
 def build_latent(

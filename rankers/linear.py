@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from indexer.parts import map_array, save_arrays
 from rankers.matches import Matches
 from rankers.signals import Signal
+from stc_core.parts import map_array, save_arrays
 
 GROUP_WEIGHT = 0.01  # the same for every group: without labels it only sets the scale of scores
 _SIGNAL_PENALTY, _GRAM_PENALTY = 800.0, 15.0

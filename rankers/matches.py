@@ -7,14 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from indexer.corpus import Corpus
-from indexer.protocols import Candidates, Context
-from indexer.ragged import Ragged
 from indexer.text import plain_many
 from rankers.bags import Bags
 from rankers.catalogue import Catalogue
 from rankers.dual_encoder import context_grams
 from rankers.grams import hash_grams
 from rankers.latent import Latent
+from stc_core.protocols import Candidates, Context
+from stc_core.ragged import Ragged
 
 CANDIDATES_A_CHUNK = 4000
 

@@ -8,9 +8,9 @@ import numba
 import numpy as np
 
 from indexer.corpus import ROWS_A_BATCH
-from indexer.parts import map_array, save_arrays
-from indexer.progress import progress
-from indexer.threads import map_threads
+from stc_core.parts import map_array, save_arrays
+from stc_core.progress import progress
+from stc_core.threads import map_threads
 
 _QUERIES_A_TASK = 16
 _PROBED_LISTS = 96

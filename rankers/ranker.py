@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from indexer.errors import StcError
-from indexer.parts import Part, save_arrays
 from rankers.linear import Weights, stacked, wording
 from rankers.matches import Matches
 from rankers.signals import signals
+from stc_core.errors import StcError
+from stc_core.parts import Part, save_arrays
 
 Contributions = dict[str, np.ndarray]  # by group of signals; they sum to the scores
 CHAT_TRUST = 0.4  # labels judge replies to lone posts; in a chat they only adjust the equal weights

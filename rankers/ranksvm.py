@@ -7,10 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from indexer.errors import StcError
-from indexer.parts import Part
-from indexer.protocols import MAX_HITS, Candidates, Context, Hits, Reply, ReplyOptions
-from indexer.ragged import Ragged
 from indexer.text import display
 from rankers.deep_match import DeepMatch, train_deep_match
 from rankers.features import WITH_REPLY, WITH_SOURCE, Feature, Measure, common_substring, engine_score, latent_match
@@ -18,6 +14,10 @@ from rankers.labels import Labelled
 from rankers.linear import Weights, total
 from rankers.matches import Knowledge, Matches, measured
 from rankers.retrieval import distinct_replies
+from stc_core.errors import StcError
+from stc_core.parts import Part
+from stc_core.protocols import MAX_HITS, Candidates, Context, Hits, Reply, ReplyOptions
+from stc_core.ragged import Ragged
 
 ENGINE = "BM25"
 RERANKED = 100

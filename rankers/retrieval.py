@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from indexer.corpus import Corpus
-from indexer.protocols import MAX_HITS, Context, Hits, Queries, Reply, ReplyOptions
-from indexer.ragged import Ragged
 from indexer.text import display, reply_keys
+from stc_core.protocols import MAX_HITS, Context, Hits, Queries, Reply, ReplyOptions
+from stc_core.ragged import Ragged
 
 MakeQueries = Callable[[Sequence[Context]], Queries]
 Rerank = Callable[[Queries, Ragged], np.ndarray]  # queries and their candidates' rows -> a score a candidate

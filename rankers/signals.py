@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from indexer.ragged import Ragged
 from rankers.bags import Bags, ratio
 from rankers.dual_encoder import dots, unit
 from rankers.features import WITH_REPLY, WITH_SOURCE, latent_match
 from rankers.grams import hash_grams
 from rankers.matches import Matches
+from stc_core.ragged import Ragged
 
 GOOD, BAD, UNKNOWN = 1, -1, 0
 _FEEDBACK_PAIRS = 40

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from indexer.corpus import Corpus
-from indexer.parts import Part, save_arrays
-from indexer.progress import progress
-from indexer.protocols import Candidates, Context, Queries
-from indexer.ragged import Ragged
-from indexer.settings import require_positive
-from indexer.threads import thread_count
 from rankers.dual_encoder import dots, sum_vectors, unit
+from stc_core.parts import Part, save_arrays
+from stc_core.progress import progress
+from stc_core.protocols import Candidates, Context, Queries
+from stc_core.ragged import Ragged
+from stc_core.settings import require_positive
+from stc_core.threads import thread_count
 
 REPRODUCIBLE_PAIRS = 1_000_000  # gensim repeats itself only with one worker; above this, speed comes first
 TRAINING_PAIRS = 1_200_000  # passes are added or removed until about this many pairs are read

@@ -3,20 +3,20 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from indexer.errors import StcError
+from stc_core.errors import StcError
 
 if TYPE_CHECKING:
-    from indexer.protocols import Reply
     from stc.evaluation import Qrels, Run, compare, evaluate
     from stc.indexing import index
     from stc.systems.rows import File
     from stc.workspace import Workspace
+    from stc_core.protocols import Reply
 
 __all__ = ["Qrels", "Reply", "Run", "StcError", "Workspace", "compare", "evaluate", "index", "open"]
 
 # Imported on first use, so that `import stc` is instant.
 _HOMES = {
-    "Reply": "indexer.protocols",
+    "Reply": "stc_core.protocols",
     "Workspace": "stc.workspace",
     "index": "stc.indexing",
     **dict.fromkeys(["Qrels", "Run", "compare", "evaluate"], "stc.evaluation"),

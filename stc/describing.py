@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from indexer.errors import StcError
 from stc.systems.table import PARTS
 from stc.workspace import Workspace
+from stc_core.errors import StcError
 
 
 def describe(workspace: Workspace) -> dict[str, Any]:

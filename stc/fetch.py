@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from indexer.errors import StcError
+from stc_core.errors import StcError
 
 GITHUB = "https://raw.githubusercontent.com"
 TIMEOUT = 60  # seconds without an answer
@@ -31,7 +31,7 @@ class Download:
 
 def _split_dailydialog(folder: Path) -> None:
     """One file a split, so that the test dialogues are not indexed by accident."""
-    from indexer.parts import replace_file
+    from stc_core.parts import replace_file
 
     with zipfile.ZipFile(folder / "data.zip") as archive:
         dialogues = json.loads(archive.read("data/dialogues.json"))

@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from indexer.build import build_corpus
-from indexer.errors import StcError
 from indexer.files import read_lines
 from indexer.pairs import PairBatch
-from indexer.parts import MANIFEST
 from indexer.readers import ReadOptions, Source, find_corpora, read_corpus
 from indexer.server import ServerOptions
 from indexer.text import Pipeline, fold
 from stc.systems.rows import File
 from stc.workspace import MARKER, Workspace, default_path, files_of
+from stc_core.errors import StcError
+from stc_core.parts import MANIFEST
 
 
 def index(

@@ -6,8 +6,8 @@ from dataclasses import fields
 from numbers import Integral
 from typing import Any
 
-from indexer.errors import StcError
-from indexer.protocols import Context, ReplyOptions
+from stc_core.errors import StcError
+from stc_core.protocols import Context, ReplyOptions
 
 MAX_REPLIES = 1000
 MAX_TEXT_LENGTH = 100_000

@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from indexer.corpus import Corpus
-from indexer.protocols import Field, Hits
+from stc_core.protocols import Field, Hits
 
 
 class SearchResults:

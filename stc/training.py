@@ -11,11 +11,11 @@ from tempfile import TemporaryDirectory
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
-from indexer.errors import StcError
-from indexer.parts import building
-from indexer.progress import log
 from stc.systems.rows import PartKind, TrainOptions
 from stc.systems.table import PARTS, SYSTEMS, find_system
+from stc_core.errors import StcError
+from stc_core.parts import building
+from stc_core.progress import log
 
 if TYPE_CHECKING:
     from stc.workspace import Workspace
@@ -111,6 +111,6 @@ def _under_torchrun() -> bool:
 
 def _wait_for_other_processes() -> None:
     if _under_torchrun():
-        from generator.devices import join_processes
+        from stc_core.devices import join_processes
 
         join_processes()

@@ -12,15 +12,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from indexer.corpus import Corpus
-from indexer.errors import StcError
-from indexer.parts import MANIFEST, DamagedPartError, MissingPartError, Part, open_part
-from indexer.progress import progress
-from indexer.protocols import FIELDS, MAX_HITS, Candidates, Context, Field, Reply, ReplyOptions, Responder, Scorer
 from indexer.text import display
 from stc.requests import as_contexts, as_texts, check_keywords, checked_k, reply_options
 from stc.results import SearchResults
 from stc.systems.rows import File, TrainOptions
 from stc.systems.table import PARTS, SYSTEMS, find_system, trained_by
+from stc_core.errors import StcError
+from stc_core.parts import MANIFEST, DamagedPartError, MissingPartError, Part, open_part
+from stc_core.progress import progress
+from stc_core.protocols import FIELDS, MAX_HITS, Candidates, Context, Field, Reply, ReplyOptions, Responder, Scorer
 
 if TYPE_CHECKING:
     from indexer.server import ServerOptions

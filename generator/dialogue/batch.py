@@ -10,7 +10,7 @@ from torch import Tensor
 
 from generator.dialogue.gru import Spans
 from generator.dialogue.scenes import Scene
-from indexer.ragged import Ragged, offsets_of
+from stc_core.ragged import Ragged, offsets_of
 
 
 class Grid:

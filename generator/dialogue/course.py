@@ -7,8 +7,8 @@ from generator.dialogue.learning import Lessons
 from generator.dialogue.scenes import Dialogues, Reader
 from generator.dialogue.settings import DialogueSettings
 from indexer.corpus import Corpus
-from indexer.errors import StcError
-from indexer.progress import progress
+from stc_core.errors import StcError
+from stc_core.progress import progress
 
 HELD_OUT = 1000  # dialogues, or a twentieth of the corpus if that is less
 

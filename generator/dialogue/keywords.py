@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from indexer.ragged import Ragged
+from stc_core.ragged import Ragged
 
 
 def inverse_frequencies(documents: Ragged, size: int) -> np.ndarray:

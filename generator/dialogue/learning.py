@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from generator.batching import length_buckets
 from generator.dialogue.batch import Batch
 from generator.dialogue.dawnet import Dawnet
 from generator.dialogue.hred import Hred
 from generator.dialogue.network import Network
 from generator.dialogue.scenes import Dialogues, Reader, Scene, windows
-from generator.training import Task, length_buckets
+from stc_core.training import Task
 
 MIN_EPOCH_STEPS = 50  # a small corpus gets small batches
 

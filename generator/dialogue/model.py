@@ -17,13 +17,13 @@ from generator.dialogue.network import Network, Reading, Writer
 from generator.dialogue.scenes import Reader, Scene
 from generator.dialogue.settings import DialogueSettings
 from generator.likelihood import Likelihoods
-from generator.seeds import seed_of
 from generator.tokens import join
-from generator.training import load_weights
 from generator.vocabulary import PAD, Vocabulary
-from indexer.parts import map_array, save_arrays
-from indexer.protocols import Candidates, Context, Reply, ReplyOptions
 from indexer.text import Pipeline, reply_key
+from stc_core.parts import map_array, save_arrays
+from stc_core.protocols import Candidates, Context, Reply, ReplyOptions
+from stc_core.seeds import seed_of
+from stc_core.training import load_weights
 
 MIN_DRAFTS, MAX_DRAFTS = 12, 256  # a beam's width, or a round of samples
 SAMPLING_ROUNDS = 8

@@ -12,8 +12,8 @@ from generator.dialogue.keywords import Keywords, inverse_frequencies
 from generator.dialogue.settings import DialogueSettings
 from generator.dialogue.words import marked_words
 from generator.vocabulary import END, SPECIALS, UNKNOWN, Vocabulary
-from indexer.ragged import Ragged
 from indexer.text import Pipeline
+from stc_core.ragged import Ragged
 
 
 @dataclass(frozen=True)

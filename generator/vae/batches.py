@@ -8,7 +8,7 @@ from torch import Tensor
 
 from generator.vae.lstm import Packing
 from generator.vocabulary import END, PAD, START
-from indexer.ragged import Ragged, offsets_of
+from stc_core.ragged import Ragged, offsets_of
 
 # What the decoder is told besides the source: nothing, to write the post of a reply, or FIRST_TOPIC + a topic.
 PLAIN, REVERSE, FIRST_TOPIC = range(3)

@@ -12,9 +12,9 @@ from generator.vae.learning import Lessons
 from generator.vae.settings import VaeSettings
 from generator.vocabulary import Vocabulary
 from indexer.corpus import Corpus
-from indexer.errors import StcError
-from indexer.progress import progress
-from indexer.ragged import Ragged
+from stc_core.errors import StcError
+from stc_core.progress import progress
+from stc_core.ragged import Ragged
 
 
 def prepare(

@@ -8,12 +8,12 @@ from itertools import count
 import numpy as np
 import torch
 
+from generator.batching import length_buckets
 from generator.tokens import model_tokens
-from generator.training import length_buckets
 from generator.vae.batches import FIRST_TOPIC, PLAIN, REVERSE, Batch, as_source, as_target, joined
 from generator.vae.settings import VaeSettings
 from generator.vocabulary import UNKNOWN, Vocabulary
-from indexer.ragged import Ragged, offsets_of
+from stc_core.ragged import Ragged, offsets_of
 
 GROUP = 5  # comments that share one encoding of their post; more would make a step's gradient lopsided
 BUCKET_WIDTH = 16  # tokens

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from generator.seeds import seed_of
-from generator.training import Task, Training, train
 from generator.vae.batches import Batch, as_source, as_target
 from generator.vae.examples import Examples, epoch_plan, training_batch
 from generator.vae.model import Vae
 from generator.vae.settings import VaeSettings
 from generator.vocabulary import END
+from stc_core.seeds import seed_of
+from stc_core.training import Task, Training, train
 
 CPU_BATCH, GPU_BATCH = 256, 4096
 PROBE_PAIRS = 2000  # of the validation pairs, for the measures beyond perplexity

@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import PackedSequence
 
 from generator.kernels import as_array, dropout
 from generator.vae.cells import advance, retreat
-from indexer.ragged import offsets_of
+from stc_core.ragged import offsets_of
 
 LayerState = tuple[Tensor, Tensor]  # outputs and float32 cells, each (sequences, width)
 

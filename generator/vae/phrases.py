@@ -6,7 +6,7 @@ import numpy as np
 
 from generator.vae.batches import as_target, preceded
 from generator.vocabulary import START
-from indexer.ragged import Ragged
+from stc_core.ragged import Ragged
 
 LENGTH = 4
 BITS_A_PHRASE = 16  # about one unseen phrase in twenty then passes for seen

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from indexer.ragged import Ragged
+from stc_core.ragged import Ragged
 
 # runs/generator/README.md says how these were chosen.
 WEIGHTS = {

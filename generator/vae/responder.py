@@ -8,13 +8,13 @@ import numpy as np
 
 from generator.decoding import Decoding
 from generator.likelihood import Likelihoods
-from generator.seeds import seed_of
 from generator.topics import TopicModel
 from generator.vae.ranking import STALE_WEIGHT, varied
 from generator.vae.writer import SAMPLING, Draft, Steering, Writer
-from indexer.errors import StcError
-from indexer.protocols import Candidates, Context, Reply, ReplyOptions
 from indexer.text import reply_key, reply_keys
+from stc_core.errors import StcError
+from stc_core.protocols import Candidates, Context, Reply, ReplyOptions
+from stc_core.seeds import seed_of
 
 DRAFTS = 128  # to rank, for up to ten replies
 MAX_DRAFTS = 256  # in one round

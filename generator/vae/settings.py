@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from generator.training.schedule import Training
-from indexer.errors import StcError
-from indexer.settings import require_positive
+from stc_core.errors import StcError
+from stc_core.settings import require_positive
+from stc_core.training.schedule import Training
 
 
 @dataclass(frozen=True)

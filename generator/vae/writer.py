@@ -7,11 +7,8 @@ import numpy as np
 import torch
 
 from generator.decoding import Decoding, decode
-from generator.devices import choose_device, fast_dtype
 from generator.likelihood import Likelihoods
-from generator.seeds import seed_of
 from generator.tokens import NUMBER, join, model_tokens
-from generator.training import load_weights
 from generator.vae.batches import FIRST_TOPIC, PLAIN, REVERSE, Batch, Sources, as_source, as_target, joined
 from generator.vae.model import Vae
 from generator.vae.phrases import Phrases
@@ -19,9 +16,12 @@ from generator.vae.ranking import Evidence, overlaps
 from generator.vae.settings import VaeSettings
 from generator.vae.stepper import VaeStepper
 from generator.vocabulary import Vocabulary
-from indexer.parts import Part
-from indexer.protocols import Candidates, Context
-from indexer.ragged import Ragged
+from stc_core.devices import choose_device, fast_dtype
+from stc_core.parts import Part
+from stc_core.protocols import Candidates, Context
+from stc_core.ragged import Ragged
+from stc_core.seeds import seed_of
+from stc_core.training import load_weights
 
 TEXTS_A_BATCH = 256
 MAX_SCORED_TOKENS = 200  # of a reply

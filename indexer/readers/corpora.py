@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from indexer.errors import StcError
 from indexer.files import TextFile
 from indexer.pairs import PairBatch
 from indexer.readers import delimited
@@ -14,6 +13,7 @@ from indexer.readers.parallel import read_halves
 from indexer.readers.records import Dialogue, Records, without_segmenter_spaces
 from indexer.readers.sources import Source, find_corpora
 from indexer.tables import find_table
+from stc_core.errors import StcError
 
 
 def read_corpus(path: str | Source, options: ReadOptions = DEFAULTS) -> Iterator[PairBatch]:

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from indexer.errors import StcError
 from indexer.files import TextFile
-from indexer.progress import log
 from indexer.readers.options import COMMENT, NAME_COLUMNS, POST
 from indexer.readers.records import Records, gather
 from indexer.tables import DELIMITERS, Table, plain_name, split_grid, split_line, split_rows, split_tabs, tab_blocks
+from stc_core.errors import StcError
+from stc_core.progress import log
 
 END_OF_TURN = "__eou__"
 ID = re.compile(r"(?=\D*\d)[A-Za-z0-9][A-Za-z0-9_.:-]*")

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from itertools import islice
 
 from indexer.files import TextFile
-from indexer.progress import log
 from indexer.readers import options as names
 from indexer.readers.delimited import ID
 from indexer.tables import (
@@ -19,6 +18,7 @@ from indexer.tables import (
     split_tabs,
     tab_blocks,
 )
+from stc_core.progress import log
 
 _COLUMNS = {
     "id": (*names.POST_ID, *names.COMMENT_ID, *names.ID),

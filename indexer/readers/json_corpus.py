@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from indexer.errors import StcError
 from indexer.files import TextFile
 from indexer.readers import options as names
 from indexer.readers.json_values import read_values
 from indexer.readers.options import NAME_COLUMNS, ReadOptions
 from indexer.readers.records import BATCH_PAIRS, Records
 from indexer.tables import Columns, find_columns
+from stc_core.errors import StcError
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from indexer.errors import StcError
 from indexer.files import MAX_LINE, TextFile
+from stc_core.errors import StcError
 
 MAX_DEPTH = 100
 MAX_VALUE = 4 * MAX_LINE  # characters in one item of an array, or in an object around the arrays

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from indexer.errors import StcError
 from indexer.tables import Columns
+from stc_core.errors import StcError
 
 FORMATS = ("json", "table", "tsv", "csv", "eou")  # tsv and csv have no header; a table has one
 

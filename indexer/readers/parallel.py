@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from indexer.errors import StcError
 from indexer.files import TextFile
 from indexer.readers.id_texts import IdTexts
 from indexer.readers.records import BATCH_PAIRS, Records
+from stc_core.errors import StcError
 
 
 class _Half:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from itertools import chain, dropwhile, groupby
 from pathlib import Path
 
-from indexer.errors import StcError
 from indexer.files import TextFile
 from indexer.readers import options as names
 from indexer.readers.json_corpus import Keys, NotARecordError, as_text
 from indexer.readers.json_values import looks_like_json, read_values
 from indexer.readers.segmented import Spacing
 from indexer.tables import Row, find_table, split_rows
+from stc_core.errors import StcError
 
 GROUP = 10  # Douban's candidates a context
 _LABEL = re.compile(r"[L+]?(\d{1,3})(?:[.,]0+)?(?:[Ee]\+?0+)?")

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from indexer.errors import StcError
-from indexer.progress import log
+from stc_core.errors import StcError
+from stc_core.progress import log
 
 Source = Path | tuple[Path, Path]  # one file, or the posts and the comments of a line-parallel corpus
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from indexer.errors import StcError
 from indexer.files import TextFile
 from indexer.readers import options as names
 from indexer.readers.id_texts import IdTexts
 from indexer.readers.json_corpus import Keys, NotARecordError, as_text
 from indexer.readers.json_values import looks_like_json, read_values
 from indexer.readers.segmented import Spacing
+from stc_core.errors import StcError
 
 
 def read_topics(path: str | Path, encoding: str = "utf-8") -> dict[str, str]:

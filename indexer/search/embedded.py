@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from indexer.protocols import FIELDS, Field, Hits, Queries
-from indexer.ragged import Ragged, offsets_of
 from indexer.search.kernel import top_k
 from indexer.search.postings import Postings
-from indexer.threads import map_threads
+from stc_core.protocols import FIELDS, Field, Hits, Queries
+from stc_core.ragged import Ragged, offsets_of
+from stc_core.threads import map_threads
 
 QUERIES_A_TASK = 256
 

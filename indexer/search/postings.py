@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from indexer.parts import map_array, save_arrays
-from indexer.protocols import K1, B
-from indexer.ragged import offsets_of
+from stc_core.parts import map_array, save_arrays
+from stc_core.protocols import K1, B
+from stc_core.ragged import offsets_of
 
 BLOCK_BITS = 15
 BLOCK = 1 << BLOCK_BITS

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from indexer.protocols import K1, MAX_HITS, Field, Hits, Queries, Side
-from indexer.ragged import Ragged, offsets_of
 from indexer.server.client import Client, ServerError
 from indexer.server.documents import keys, unpack
 from indexer.server.location import Location
+from stc_core.protocols import K1, MAX_HITS, Field, Hits, Queries, Side
+from stc_core.ragged import Ragged, offsets_of
 
 QUERIES_A_REQUEST = 32
 HITS_A_REQUEST = 20_000

@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 
 from indexer.corpus import Corpus
-from indexer.errors import StcError
-from indexer.parts import replace_file
-from indexer.progress import log, progress
-from indexer.protocols import FIELDS, Field
-from indexer.ragged import Ragged
 from indexer.server.back_end import ServerBackEnd, marks
 from indexer.server.client import Client, ServerError
 from indexer.server.documents import actions, index_definition
 from indexer.server.location import Location, report_left_behind
 from indexer.server.options import ServerOptions
+from stc_core.errors import StcError
+from stc_core.parts import replace_file
+from stc_core.progress import log, progress
+from stc_core.protocols import FIELDS, Field
+from stc_core.ragged import Ragged
 
 ROWS_A_BULK = 4000
 BYTES_A_BULK = 5 * 2**20  # some hosted clusters take no more than 10 MB

@@ -12,9 +12,9 @@ import elastic_transport as et
 import orjson
 from elastic_transport.client_utils import url_to_node_config
 
-from indexer.errors import StcError
-from indexer.progress import log
 from indexer.server.options import ServerOptions, from_environment
+from stc_core.errors import StcError
+from stc_core.progress import log
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

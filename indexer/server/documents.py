@@ -12,10 +12,10 @@ import numpy as np
 import orjson
 
 from indexer.hashing import hashes
-from indexer.protocols import K1, B, Field
-from indexer.ragged import Ragged, offsets_of
 from indexer.server.location import Location
 from indexer.strings import Strings
+from stc_core.protocols import K1, B, Field
+from stc_core.ragged import Ragged, offsets_of
 
 if TYPE_CHECKING:
     from indexer.corpus import Corpus

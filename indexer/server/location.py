@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from indexer.errors import StcError
-from indexer.progress import log
-from indexer.protocols import FIELDS
 from indexer.server.options import NAME, ServerOptions, from_environment
+from stc_core.errors import StcError
+from stc_core.progress import log
+from stc_core.protocols import FIELDS
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 

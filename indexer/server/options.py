@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from indexer.errors import StcError
+from stc_core.errors import StcError
 
 NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,99}")
 

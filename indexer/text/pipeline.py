@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from indexer.errors import StcError
 from indexer.text.folding import blank_symbols
 from indexer.text.markup import plain_lines
 from indexer.text.segmenters import HAN_RUN, segmenter
 from indexer.text.stop_words import default_stop_words
+from stc_core.errors import StcError
 
 LANGUAGES = ("zh", "en")
 

@@ -14,7 +14,6 @@ from pathlib import Path
 import numpy as np
 
 import stc
-from indexer.protocols import Candidates, ReplyOptions
 from indexer.readers import read_topics
 from indexer.text import display
 from rankers.candidates import DEPTHS, fresh, gather
@@ -26,6 +25,7 @@ from stc.evaluation import Entry, Qrels, Run
 from stc.systems.ranking import generator_of, knowledge
 from stc.systems.ranking_labels import read_labelled
 from stc.systems.rows import TrainOptions
+from stc_core.protocols import Candidates, ReplyOptions
 
 HERE = Path(__file__).parent
 

@@ -65,7 +65,7 @@ def _copy_sample(folder: Path) -> None:
 
 def _workspace(path: Path) -> "stc.Workspace":
     """Only an earlier demo's corpus is replaced, never one that the user has since indexed there."""
-    from indexer.parts import MANIFEST
+    from stc_core.parts import MANIFEST
 
     if (path / "corpus" / MANIFEST).exists() and stc.open(path).corpus.counts["pair"] != _sample_pairs():
         raise stc.StcError(f"{path} now holds another corpus: give the demo another folder.")

@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from indexer.errors import StcError
-from indexer.progress import log
 from stc.cli.common import (
     DEFAULT_WORKSPACE,
     EncodingOption,
@@ -20,6 +18,8 @@ from stc.cli.common import (
 )
 from stc.cli.scoring import FormatOption, show
 from stc.cli.serving import HostOption, HostsOption, PortOption, TokenOption
+from stc_core.errors import StcError
+from stc_core.progress import log
 
 if TYPE_CHECKING:
     from stc.evaluation import Run

@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from indexer.errors import StcError
 from stc.cli import building, demo, fetching, generating, judging, replying, scoring, serving
+from stc_core.errors import StcError
 
 app = typer.Typer(
     add_completion=False,

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol
 
 import typer
 
-from indexer.progress import log
 from stc.cli.common import EncodingOption, JsonOption, SeedOption, print_json
+from stc_core.progress import log
 
 if TYPE_CHECKING:
     from stc.evaluation.tables import Style

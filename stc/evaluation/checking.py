@@ -5,10 +5,10 @@ import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from indexer.errors import StcError
 from stc.evaluation.items import File, TextLookup, some
 from stc.evaluation.naming import RUN_NAME, SYSDESC
 from stc.evaluation.runs import DEPTH
+from stc_core.errors import StcError
 
 MAX_BYTES = 256 << 20
 

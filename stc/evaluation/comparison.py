@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from indexer.errors import StcError
 from stc.evaluation import significance
 from stc.evaluation.diversity import Diversity, diversity
 from stc.evaluation.items import File
@@ -20,6 +19,7 @@ from stc.evaluation.measures import MEASURES
 from stc.evaluation.report import QrelsLike, Report
 from stc.evaluation.runs import Run
 from stc.evaluation.tables import Table
+from stc_core.errors import StcError
 
 if TYPE_CHECKING:
     from stc.workspace import Workspace

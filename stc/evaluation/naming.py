@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from indexer.errors import StcError
-from indexer.progress import log
+from stc_core.errors import StcError
+from stc_core.progress import log
 
 _TEAM = r"[^-/\\\s]+"
 _SLOT = re.compile(r"[RG][1-5]")

@@ -8,12 +8,12 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from indexer.errors import StcError
 from indexer.files import TextFile
-from indexer.parts import replace_file
-from indexer.progress import log
 from indexer.tables import find_table, split_line, split_rows, split_tabs
 from stc.evaluation.items import HASH_PREFIX, File, TextLookup, item_text, looks_like_id, text_hash
+from stc_core.errors import StcError
+from stc_core.parts import replace_file
+from stc_core.progress import log
 
 Gains = tuple[float, ...]  # of L1, L2, ...
 DEFAULT_GAINS: Gains = (1.0, 3.0)

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from indexer.errors import StcError
 from stc.evaluation.items import File, TextLookup, some
 from stc.evaluation.matching import ABSENT, UNJUDGED, Judgments
 from stc.evaluation.measures import MEASURES, measure
 from stc.evaluation.qrels import Qrels, format_gains
 from stc.evaluation.runs import DEPTH, Run
 from stc.evaluation.tables import Style, Table, render
+from stc_core.errors import StcError
 
 if TYPE_CHECKING:
     from stc.workspace import Workspace

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from indexer.errors import StcError
 from indexer.files import read_lines
-from indexer.parts import replace_file
-from indexer.progress import log
-from indexer.protocols import Reply
 from stc.evaluation.items import File, TextLookup, looks_like_id, one_line, some
 from stc.evaluation.naming import RUN_NAME, SYSDESC, choose_path
+from stc_core.errors import StcError
+from stc_core.parts import replace_file
+from stc_core.progress import log
+from stc_core.protocols import Reply
 
 DEPTH = 10  # the task takes ten replies a topic
 Kind = Literal["retrieval", "generation"]

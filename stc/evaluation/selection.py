@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from indexer.errors import StcError
+from stc_core.errors import StcError
 
 _CUTOFFS = (1, 2, 5)
 

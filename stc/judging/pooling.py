@@ -4,12 +4,12 @@ import random
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from indexer.errors import StcError
 from stc.evaluation.items import TextLookup, one_line, some, text_hash, text_item
 from stc.evaluation.matching import UNJUDGED, Judgments
 from stc.evaluation.qrels import Qrels
 from stc.evaluation.runs import DEPTH, Entry, Run
 from stc.judging.store import Item, JudgmentStore, item_key
+from stc_core.errors import StcError
 
 
 def graded_key(topic: str, text: str) -> str:

@@ -7,13 +7,13 @@ from itertools import combinations
 from statistics import median_low
 from typing import Any
 
-from indexer.errors import StcError
-from indexer.progress import log
 from stc.evaluation.items import TextLookup, some, text_hash, text_item
 from stc.evaluation.qrels import Qrels
 from stc.evaluation.tables import Style, Table, render
 from stc.judging.agreement import cohen_kappa, fleiss_kappa, sign_test
 from stc.judging.store import LABELS, Item, JudgmentStore, Mode
+from stc_core.errors import StcError
+from stc_core.progress import log
 
 Judged = list[tuple[Item, Mapping[str, str]]]  # each item with its labels by assessor
 

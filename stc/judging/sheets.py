@@ -9,15 +9,15 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from indexer.errors import StcError
 from indexer.files import TextFile
-from indexer.parts import replace_file
 from indexer.readers.json_values import looks_like_json, read_values
 from indexer.tables import find_table
 from stc.evaluation.items import File, one_line, text_hash
 from stc.evaluation.qrels import LABEL_NAMES, TOPIC_NAMES, parse_level
 from stc.judging.pooling import graded_key
 from stc.judging.store import LABELS, Item, JudgmentStore, assessor_name, shuffled
+from stc_core.errors import StcError
+from stc_core.parts import replace_file
 
 _COLUMNS = {
     "item": ("item",),

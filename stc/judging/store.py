@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from indexer.errors import StcError
 from stc.evaluation.items import File, one_line
+from stc_core.errors import StcError
 
 Mode = Literal["graded", "pairwise"]
 LABELS: dict[Mode, tuple[str, ...]] = {"graded": ("0", "1", "2"), "pairwise": ("A", "tie", "B")}

@@ -7,14 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from indexer.errors import StcError
 from stc.systems.generation import TRAINER_SETTINGS
 from stc.systems.rows import PartKind, System, TrainOptions, with_settings
+from stc_core.errors import StcError
 
 if TYPE_CHECKING:
     from generator.dialogue.model import DialogueModel
-    from indexer.parts import Part
     from stc.workspace import Workspace
+    from stc_core.parts import Part
 
 # Named here, and checked against the dataclass by a test, so that the table of systems does not import torch.
 SHARED_SETTINGS = (
@@ -38,13 +38,13 @@ MODELS: dict[str, tuple[str, tuple[str, ...], dict[str, bool]]] = {
 
 
 def _train(name: str, workspace: Workspace, options: TrainOptions, folder: Path) -> dict[str, Any]:
-    from generator.devices import choose_device
     from generator.dialogue.course import prepare
     from generator.dialogue.learning import task_of
     from generator.dialogue.model import save_reader
     from generator.dialogue.settings import preset
-    from generator.seeds import seed_of
-    from generator.training import train
+    from stc_core.devices import choose_device
+    from stc_core.seeds import seed_of
+    from stc_core.training import train
 
     settings, training = preset(options.preset, workspace.corpus.pipeline.language)
     settings = with_settings(replace(settings, **MODELS[name][2]), options)
@@ -76,9 +76,9 @@ def _validation(workspace: Workspace, options: TrainOptions) -> tuple[list[list[
 
 
 def _load(name: str, workspace: Workspace, part: Part) -> DialogueModel:
-    from generator.devices import choose_device
     from generator.dialogue.model import DialogueModel
     from generator.dialogue.settings import DialogueSettings
+    from stc_core.devices import choose_device
 
     try:
         settings = DialogueSettings(**part.facts["settings"])

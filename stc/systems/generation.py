@@ -14,9 +14,9 @@ if TYPE_CHECKING:
 
     from generator.topics import TopicModel
     from generator.vae.writer import Writer
-    from indexer.parts import Part
-    from indexer.protocols import Context, Responder, Scorer
     from stc.workspace import Workspace
+    from stc_core.parts import Part
+    from stc_core.protocols import Context, Responder, Scorer
 
 RETRIEVED = 30  # comments whose topics G2 and G5 take
 
@@ -35,7 +35,7 @@ VAE_SETTINGS = (
 
 def _train_lda(workspace: Workspace, options: TrainOptions, folder: Path) -> dict[str, Any]:
     from generator.topics import PRESETS, learn_topics
-    from indexer.parts import save_arrays
+    from stc_core.parts import save_arrays
 
     settings = with_settings(PRESETS[options.preset], options)
     arrays = learn_topics(workspace.corpus, settings, options.seed, options.deadline)
@@ -51,12 +51,12 @@ def _load_lda(workspace: Workspace, part: Part) -> TopicModel:
 
 
 def _train_vae(workspace: Workspace, options: TrainOptions, folder: Path) -> dict[str, Any]:
-    from generator.devices import choose_device
     from generator.vae.course import prepare
     from generator.vae.learning import learn
     from generator.vae.phrases import Phrases
     from generator.vae.settings import PRESETS
-    from indexer.parts import save_arrays
+    from stc_core.devices import choose_device
+    from stc_core.parts import save_arrays
 
     settings = with_settings(PRESETS[options.preset][0], options)
     training = with_settings(replace(PRESETS[options.preset][1], seed=options.seed), options)

@@ -9,12 +9,11 @@ from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
-from indexer.errors import StcError
-from indexer.progress import log
 from stc.systems.rows import PartKind, System, TrainOptions, with_settings
+from stc_core.errors import StcError
+from stc_core.progress import log
 
 if TYPE_CHECKING:
-    from indexer.parts import Part
     from rankers.catalogue import Catalogue
     from rankers.cross_encoder import CrossEncoder
     from rankers.hybrid import Generator, Hybrid
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
     from rankers.matches import Knowledge
     from rankers.ranksvm import RankSvm
     from stc.workspace import Workspace
+    from stc_core.parts import Part
 
 PRETRAINED = {"zh": "google-bert/bert-base-chinese", "en": "google-bert/bert-base-uncased"}
 _KNOWLEDGE = ("catalogue", "dual-encoder")
@@ -116,8 +116,8 @@ def _cross_encoder(name: str | Path, device_name: str | None = None, **options: 
         raise StcError("hybrid-large needs the extra `pretrained`: run `pip install 'stc-hybrid[pretrained]'`.")
     import torch
 
-    from generator.devices import choose_device, fast_dtype
     from rankers.cross_encoder import CrossEncoder
+    from stc_core.devices import choose_device, fast_dtype
 
     device = choose_device(device_name)
     return CrossEncoder(name, device, fast_dtype(device) == torch.bfloat16, **options)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from indexer.protocols import Candidates, Context
 from rankers.signals import GOOD, Signal
+from stc_core.protocols import Candidates, Context
 
 if TYPE_CHECKING:
     from generator.vae.writer import Writer

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from indexer.errors import StcError
-from indexer.progress import log
-from indexer.protocols import Candidates
 from indexer.readers import read_topics
 from indexer.text import reply_keys
 from rankers.labels import Labelled
 from stc.evaluation import Qrels, labelled_replies
 from stc.systems.rows import TrainOptions
 from stc.workspace import Workspace
+from stc_core.errors import StcError
+from stc_core.progress import log
+from stc_core.protocols import Candidates
 
 Lookup = Callable[[Sequence[str]], Mapping[str, str]]
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 from stc.systems.rows import PartKind, System, TrainOptions, with_settings
 
 if TYPE_CHECKING:
-    from indexer.parts import Part
-    from indexer.protocols import Responder, Scorer
     from stc.workspace import Workspace
+    from stc_core.parts import Part
+    from stc_core.protocols import Responder, Scorer
 
 RERANKED = 50
 

@@ -9,12 +9,12 @@ from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
-from indexer.errors import StcError
+from stc_core.errors import StcError
 
 if TYPE_CHECKING:
-    from indexer.parts import Part
-    from indexer.protocols import Responder, Scorer
     from stc.workspace import Workspace
+    from stc_core.parts import Part
+    from stc_core.protocols import Responder, Scorer
 
 File = str | PathLike[str]
 Settings = TypeVar("Settings")

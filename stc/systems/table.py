@@ -1,8 +1,8 @@
 """The table of systems and the table of parts."""
 
-from indexer.errors import StcError
 from stc.systems import dialogue, generation, ranking, retrieval
 from stc.systems.rows import PartKind, System
+from stc_core.errors import StcError
 
 _FAMILIES = (retrieval, ranking, generation, dialogue)
 SYSTEMS: dict[str, System] = {system.name: system for family in _FAMILIES for system in family.SYSTEMS}

@@ -7,9 +7,9 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from generator.leaks import leaked
-from indexer.errors import StcError
-from indexer.progress import log
 from indexer.readers import Dialogue, ReadOptions, read_referenced_dialogues
+from stc_core.errors import StcError
+from stc_core.progress import log
 
 if TYPE_CHECKING:
     from stc.systems.rows import File

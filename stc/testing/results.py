@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from generator.likelihood import LanguageModel, Likelihoods
 from generator.tokens import split
-from indexer.errors import StcError
-from indexer.progress import progress
 from stc.evaluation.tables import Style, Table, render
 from stc.systems.table import find_system
 from stc.testing.held_out import read_held_out
 from stc.testing.measures import bleu, distinct, paired_p_value
+from stc_core.errors import StcError
+from stc_core.progress import progress
 
 if TYPE_CHECKING:
     from stc.systems.rows import File

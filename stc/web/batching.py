@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from starlette.exceptions import HTTPException
 
-from indexer.protocols import Context, Reply, ReplyOptions
+from stc_core.protocols import Context, Reply, ReplyOptions
 
 Respond = Callable[[Sequence[Context], ReplyOptions], list[list[Reply]]]
 MAX_BATCH = 256  # contexts

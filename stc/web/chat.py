@@ -11,10 +11,10 @@ from pydantic import BaseModel, BeforeValidator, Field
 from starlette.exceptions import HTTPException
 
 from generator.tokens import split
-from indexer.protocols import ReplyOptions
 from stc.web.schemas import MAX_K, MAX_TEXT, MAX_TURNS, Name, Noise, Text
 from stc.web.server import json_response
 from stc.web.service import Service
+from stc_core.protocols import ReplyOptions
 
 
 def _joined(content: Any) -> Any:

@@ -10,7 +10,7 @@ from functools import cached_property
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from indexer.errors import StcError
+from stc_core.errors import StcError
 
 # The pages themselves hold no data. They ask for the token and send it with each call.
 _OPEN_PATHS = ("/", "/health", "/docs", "/openapi.json")

@@ -7,12 +7,12 @@ from fastapi import FastAPI, Query
 from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel, Field
 
-from indexer.errors import StcError
 from stc.evaluation.items import TextLookup
 from stc.judging import JudgmentStore, export_qrels, summarise
 from stc.judging.store import LABELS, Item, Mode, shuffled
 from stc.web.guard import Access
 from stc.web.server import guarded_app
+from stc_core.errors import StcError
 
 Short = Annotated[str, Field(max_length=200)]
 

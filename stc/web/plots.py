@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
 
-from indexer.errors import StcError
-from indexer.parts import replace_file
 from stc.evaluation.comparison import ALPHA, Comparison
 from stc.evaluation.measures import MEASURES
+from stc_core.errors import StcError
+from stc_core.parts import replace_file
 
 _BLUE, _ORANGE = "#0072b2", "#d55e00"  # told apart in grey and by colour-blind readers
 _LOOKS = {"retrieval": (_BLUE, "o"), "generation": (_ORANGE, "s")}

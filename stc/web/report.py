@@ -9,10 +9,10 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from indexer.parts import replace_file
 from stc.evaluation.comparison import ALPHA, Comparison
 from stc.evaluation.measures import MEASURES
 from stc.evaluation.qrels import format_gains
+from stc_core.parts import replace_file
 
 _FOLDER = Path(__file__).parent
 

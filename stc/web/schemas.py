@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 
-from indexer.protocols import Reply, ReplyOptions
 from stc.web.batching import MAX_BATCH
+from stc_core.protocols import Reply, ReplyOptions
 
 MAX_TEXT = 10_000  # characters
 MAX_TURNS = 100

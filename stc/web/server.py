@@ -15,8 +15,8 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 
-from indexer.errors import StcError
 from stc.web.guard import Access, Guard, error_response
+from stc_core.errors import StcError
 
 STATIC = Path(__file__).parent / "static"
 MAX_BODY_BYTES = 1 << 20

@@ -5,12 +5,12 @@ from functools import partial
 
 from starlette.exceptions import HTTPException
 
-from indexer.errors import StcError
-from indexer.parts import MissingPartError
-from indexer.protocols import Context, Reply, ReplyOptions
 from stc.systems.table import find_system
 from stc.web.batching import Lane
 from stc.workspace import Workspace
+from stc_core.errors import StcError
+from stc_core.parts import MissingPartError
+from stc_core.protocols import Context, Reply, ReplyOptions
 
 
 class Service:

@@ -5,13 +5,13 @@ import pytest
 import torch
 
 from generator.attention import Attention
-from generator.devices import choose_device
 from generator.kernels import dropout
 from generator.leaks import leaked
 from generator.output import OutputLayer
 from generator.tokens import NUMBER, join, model_tokens, split
 from generator.vocabulary import SPECIALS, UNKNOWN, Vocabulary
-from indexer.errors import StcError
+from stc_core.devices import choose_device
+from stc_core.errors import StcError
 
 
 def test_tokens_are_characters_and_runs_of_letters_and_digits():

@@ -13,14 +13,14 @@ import stc
 from generator.likelihood import Likelihoods
 from generator.tokens import split
 from generator.topics import LdaSettings
-from generator.training import Training
 from generator.vae.settings import VaeSettings
-from indexer.protocols import Candidates
 from indexer.text import reply_key
 from stc.cli.main import app
 from stc.systems import generation
 from stc.testing import measure_systems
 from stc.testing.measures import bleu, distinct, paired_p_value
+from stc_core.protocols import Candidates
+from stc_core.training import Training
 
 POSTS = ["今天终于下雪了", "明天就要考试了，好紧张啊怎么办"]
 TINY = {"lda_topics": 12, "width": 32, "epochs": 3, "learning_rate": 0.01}

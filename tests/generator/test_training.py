@@ -13,9 +13,10 @@ import torch
 from safetensors.torch import load_file
 from torch import nn
 
-from generator.training import Task, Training, length_buckets, loop, train
-from generator.training.optimisers import orthogonalised
-from indexer.errors import StcError
+from generator.batching import length_buckets
+from stc_core.errors import StcError
+from stc_core.training import Task, Training, loop, train
+from stc_core.training.optimisers import orthogonalised
 
 CPU = torch.device("cpu")
 X = torch.randn(64, 16, generator=torch.Generator().manual_seed(0))

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from indexer import files
-from indexer.errors import StcError
 from indexer.files import TextFile, read_lines
+from stc_core.errors import StcError
 
 LINE = st.text(st.sampled_from('ab \t"好\u2028\x85\x0c😀'), max_size=8)
 

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import stc
-from indexer.protocols import FIELDS, K1, MAX_PARTNERS, MAX_QUERY_TERMS, B
-from indexer.ragged import Ragged
+from stc_core.protocols import FIELDS, K1, MAX_PARTNERS, MAX_QUERY_TERMS, B
+from stc_core.ragged import Ragged
 
 BACK_ENDS = [
     pytest.param(None, id="embedded"),

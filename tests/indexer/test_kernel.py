@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from indexer.protocols import FIELDS, K1, B, Queries
-from indexer.ragged import Ragged, offsets_of
 from indexer.search.embedded import EmbeddedIndex
 from indexer.search.postings import BLOCK, Documents, idf, invert
+from stc_core.protocols import FIELDS, K1, B, Queries
+from stc_core.ragged import Ragged, offsets_of
 
 
 def indexed(folder, terms, words):

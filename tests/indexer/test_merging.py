@@ -10,10 +10,10 @@ from indexer.build import build_corpus
 from indexer.corpus import Corpus
 from indexer.hashing import Numbering, hashes
 from indexer.pairs import PairBatch
-from indexer.parts import open_part
 from indexer.readers import ReadOptions, read_corpus
 from indexer.strings import Strings
 from indexer.text import Pipeline
+from stc_core.parts import open_part
 
 
 def built(folder, own, extra=()):

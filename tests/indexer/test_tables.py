@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from indexer import files
-from indexer.errors import StcError
 from indexer.tables import read_table
+from stc_core.errors import StcError
 
 COLUMNS = {"post": ("post", "问题"), "label": ("label",), "who": ("judged_by",)}
 CELL = st.text(st.sampled_from('ab好 ,"\n'), max_size=6).map(lambda text: f"x{text}".strip())

@@ -5,9 +5,9 @@ import pytest
 import torch
 
 import stc
-from indexer.protocols import Candidates
 from rankers.cross_examples import Examples, Tuning, from_pairs
 from stc.systems.ranking import knowledge
+from stc_core.protocols import Candidates
 
 transformers = pytest.importorskip("transformers")
 from rankers.cross_encoder import CrossEncoder  # noqa: E402

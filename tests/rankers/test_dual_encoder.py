@@ -3,8 +3,8 @@ import pytest
 import torch
 
 import stc
-from indexer.protocols import Candidates
 from rankers.dual_training import DualSettings, _gradients, held_out_posts, train_dual_encoder
+from stc_core.protocols import Candidates
 
 
 @pytest.fixture(scope="module")

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 import stc
-from indexer.protocols import Candidates
 from rankers.deep_match import _TOPICS, _local_matches
 from rankers.features import WITH_REPLY, WITH_SOURCE, Feature, common_substring, latent_match
 from rankers.matches import Matches
 from rankers.signals import signals
 from stc.systems.ranking import knowledge
+from stc_core.protocols import Candidates
 
 PAIRS = [
     ("snow snow winter", "snow lovely"),

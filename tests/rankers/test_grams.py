@@ -6,9 +6,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from indexer.ragged import Ragged
 from rankers.bags import Bags
 from rankers.grams import Grams, hash_grams
+from stc_core.ragged import Ragged
 
 
 def spelled_grams(text):

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 import stc
-from indexer.protocols import ReplyOptions
 from indexer.readers import read_topics
 from rankers.candidates import fresh
 from rankers.catalogue import is_offerable
 from rankers.hybrid_training import HybridSettings, train_ranker
 from rankers.linear import Weights, equal_weights, fit_weights
 from rankers.signals import BAD, GOOD, UNKNOWN, Signal
+from stc_core.protocols import ReplyOptions
 
 POST = "今天下雪了，好冷"
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 import stc
-from indexer.protocols import Candidates
 from rankers.labels import Labelled
 from rankers.ranksvm import choose_cost, fit_svm, preferences
 from stc.describing import describe
+from stc_core.protocols import Candidates
 
 
 @pytest.fixture(scope="module")

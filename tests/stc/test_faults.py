@@ -14,7 +14,7 @@ from multiprocessing import get_context
 import pytest
 
 import stc
-from indexer.parts import building
+from stc_core.parts import building
 
 POST = "明天就要考试了，好紧张"
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*")

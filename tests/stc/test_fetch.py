@@ -10,10 +10,10 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 from typer.testing import CliRunner
 
-from indexer.errors import StcError
 from indexer.readers import read_dialogues
 from stc.cli.fetching import app
 from stc.fetch import CORPORA, fetch
+from stc_core.errors import StcError
 
 
 def archive():

@@ -6,7 +6,7 @@ from generator.dialogue.batch import Batch
 from generator.dialogue.learning import likelihoods
 from generator.dialogue.network import Writer
 from generator.vocabulary import START
-from indexer.protocols import ReplyOptions
+from stc_core.protocols import ReplyOptions
 from tests.generator.dialogue.oracle import direct_losses
 
 VARIANTS = {

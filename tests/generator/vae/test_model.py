@@ -4,7 +4,6 @@ import torch
 from torch.nn.utils.rnn import PackedSequence
 
 from generator.decoding import Decoding, decode
-from generator.training import Training, train
 from generator.vae.batches import FIRST_TOPIC, Batch, Sources, as_source, as_target
 from generator.vae.examples import GROUP, Examples, epoch_plan, held_out, worth_learning
 from generator.vae.learning import Lessons, new_model, task_of
@@ -15,7 +14,8 @@ from generator.vae.ranking import overlaps, varied
 from generator.vae.settings import VaeSettings
 from generator.vae.stepper import VaeStepper
 from generator.vocabulary import START
-from indexer.ragged import Ragged
+from stc_core.ragged import Ragged
+from stc_core.training import Training, train
 
 CPU = torch.device("cpu")
 

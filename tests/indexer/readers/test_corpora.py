@@ -6,7 +6,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from indexer import files
-from indexer.errors import StcError
 from indexer.readers import (
     ReadOptions,
     find_corpora,
@@ -16,6 +15,7 @@ from indexer.readers import (
     read_parallel,
     read_referenced_dialogues,
 )
+from stc_core.errors import StcError
 
 PAIRS = [
     ("[哈哈]今天终于下雪了", "快去堆个雪人吧"),

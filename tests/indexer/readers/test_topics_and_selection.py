@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from indexer.errors import StcError
 from indexer.readers import Selection, read_selection, read_topics
+from stc_core.errors import StcError
 
 TOPICS = {"001": "今天终于下雪了", "1": "晚饭吃什么好呢", "t-3": "周末去爬黄山"}
 

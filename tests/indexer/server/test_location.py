@@ -2,8 +2,8 @@
 
 import pytest
 
-from indexer.errors import StcError
 from indexer.server.location import Location
+from stc_core.errors import StcError
 
 ELSEWHERE = Location("https://search.invalid", "stc", "0a", "0b", 1, {}, None)
 

@@ -8,8 +8,8 @@ import pytest
 import trustme
 
 import stc
-from indexer.errors import StcError
 from indexer.server import ServerOptions, check, client
+from stc_core.errors import StcError
 
 REPLIES = ["黄山的日出很美", "下雪天适合爬黄山看雪景"]
 SECRET = "open/sesame"

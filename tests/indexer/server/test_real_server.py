@@ -13,9 +13,9 @@ import httpx
 import pytest
 
 import stc
-from indexer.errors import StcError
 from indexer.readers import read_topics
 from indexer.server import builds
+from stc_core.errors import StcError
 
 pytestmark = pytest.mark.server
 

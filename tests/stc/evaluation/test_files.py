@@ -2,9 +2,9 @@ import gzip
 
 import pytest
 
-from indexer.errors import StcError
-from indexer.protocols import Reply
 from stc.evaluation import Qrels, Run, check_run, labelled_replies
+from stc_core.errors import StcError
+from stc_core.protocols import Reply
 
 
 def retrieved(name, *ids):

@@ -4,9 +4,9 @@ from dataclasses import replace
 import pytest
 from typer.testing import CliRunner
 
-from indexer.errors import StcError
 from stc.cli.scoring import app
 from stc.evaluation import Entry, Qrels, Run, compare, evaluate
+from stc_core.errors import StcError
 
 TEXTS = {"a": "真好看！", "twin": "真好看", "b": "不错", "c": "颱風来了"}
 QRELS = Qrels({"t1": {"a": 2, "b": 1, "c": 0}, "t2": {"b": 1}, "t3": {"a": 0}})

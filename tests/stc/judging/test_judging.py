@@ -7,11 +7,11 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 from typer.testing import CliRunner
 
-from indexer.errors import StcError
 from stc.cli.judging import app
 from stc.evaluation import Entry, Qrels, Run, evaluate
 from stc.judging import JudgmentStore, export_qrels, pool_pairs, pool_replies, read_sheet, summarise, write_sheet
 from stc.judging.agreement import cohen_kappa, fleiss_kappa, sign_test
+from stc_core.errors import StcError
 
 POSTS = {"t1": "下雪了", "t2": "=1+1"}
 LEVELS = {"真美": 2, "007": 0, '=HYPERLINK("x")': 1, "a, b; c": 1, "+1": 2}

@@ -7,11 +7,11 @@ import openai
 import pytest
 from fastapi.testclient import TestClient
 
-from indexer.errors import StcError
-from indexer.protocols import ReplyOptions
 from stc.web.api import reply_app
 from stc.web.batching import Lane
 from stc.web.guard import Access
+from stc_core.errors import StcError
+from stc_core.protocols import ReplyOptions
 
 POSTS = ["今天终于下雪了", "晚上去吃火锅", "加班好累", "🙂"]
 LOCAL = "http://127.0.0.1:8000"

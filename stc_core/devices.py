@@ -7,7 +7,7 @@ from datetime import timedelta
 import torch
 from torch import distributed
 
-from indexer.errors import StcError
+from stc_core.errors import StcError
 
 
 def choose_device(name: str | None = None) -> torch.device:

@@ -6,7 +6,7 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 
-from indexer.ragged import Ragged, offsets_of
+from stc_core.ragged import Ragged, offsets_of
 
 Context = Sequence[str]  # the turns so far, oldest first; a post is a context of one turn
 Side = Literal["post", "comment"]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from generator.vocabulary import PAD
-from indexer.ragged import Ragged
+from stc_core.ragged import Ragged
 
 
 def length_buckets(

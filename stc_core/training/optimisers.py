@@ -5,8 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from generator.devices import fast_dtype
-from generator.training.schedule import Training
+from stc_core.devices import fast_dtype
+from stc_core.training.schedule import Training
 
 
 def make_optimisers(model: nn.Module, settings: Training) -> list[torch.optim.Optimizer]:

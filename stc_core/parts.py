@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from indexer.errors import StcError
+from stc_core.errors import StcError
 
 FORMAT = 1
 MANIFEST = "manifest.json"

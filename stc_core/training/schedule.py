@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from indexer.settings import require_positive
+from stc_core.settings import require_positive
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from indexer.errors import StcError
+from stc_core.errors import StcError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -10,20 +10,30 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from generator.training.schedule import State
-from indexer.errors import StcError
-from indexer.parts import replace_file
-from indexer.progress import log
+from stc_core.errors import StcError
+from stc_core.parts import replace_file
+from stc_core.progress import log
+from stc_core.training.schedule import State
+
+
+def _frozen(model: nn.Module) -> dict[str, Tensor]:
+    return {name: weight for name, weight in model.named_parameters() if not weight.requires_grad}
+
+
+def trained_weights(model: nn.Module) -> dict[str, Tensor]:
+    """Without the frozen ones: a pretrained base comes from its hub."""
+    frozen = _frozen(model)
+    return {name: tensor for name, tensor in model.state_dict().items() if name not in frozen}
 
 
 def save_weights(model: nn.Module, path: Path) -> None:
-    _save(model.state_dict(), path)
+    _save(trained_weights(model), path)
 
 
 def load_weights(model: nn.Module, path: Path) -> None:
     """Whatever device they were trained on."""
     try:
-        model.load_state_dict(load_file(path))
+        model.load_state_dict(_frozen(model) | load_file(path))
     except (SafetensorError, RuntimeError, FileNotFoundError) as error:
         raise StcError(f"{path}: the weights are missing or damaged; train this system again") from error
 
@@ -37,7 +47,7 @@ class Checkpoints:
         self.identity, self.model, self.optimisers = identity, model, optimisers
 
     def save(self, state: State) -> None:
-        tensors = {f"model/{name}": tensor for name, tensor in self.model.state_dict().items()}
+        tensors = {f"model/{name}": tensor for name, tensor in trained_weights(self.model).items()}
         for number, optimiser in enumerate(self.optimisers):
             for weight, slots in optimiser.state_dict()["state"].items():
                 tensors |= {f"{number}/{weight}/{slot}": tensor for slot, tensor in slots.items()}
@@ -56,7 +66,7 @@ class Checkpoints:
             log.warning("The interrupted training had other data or settings, so this one starts from the beginning")
             return State()
         tensors = load_file(self.last)
-        self.model.load_state_dict(_under("model/", tensors))
+        self.model.load_state_dict(_frozen(self.model) | _under("model/", tensors))
         for number, optimiser in enumerate(self.optimisers):
             slots: dict[int, dict[str, Tensor]] = {}
             for name, tensor in _under(f"{number}/", tensors).items():

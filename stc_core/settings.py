@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from indexer.errors import StcError
+from stc_core.errors import StcError
 
 
 def require_positive(settings: Any, *names: str) -> None:

@@ -1,0 +1,1 @@
+"""What every other package stands on: protocols, errors, ragged arrays, saved parts, devices and the trainer."""
