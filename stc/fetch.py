@@ -31,14 +31,18 @@ class Download:
 
 def _split_dailydialog(folder: Path) -> None:
     """One file a split, so that the test dialogues are not indexed by accident."""
-    from stc_core.parts import replace_file
+    from stc_core.outputs import OutputKind, write_output
+
+    def write(path: Path, content: bytes) -> None:
+        write_output(path, content, OutputKind("the published split", lambda old: old.read_bytes() == content))
 
     with zipfile.ZipFile(folder / "data.zip") as archive:
         dialogues = json.loads(archive.read("data/dialogues.json"))
     for split in ("train", "validation", "test"):
         turns = ([turn["utterance"] for turn in item["turns"]] for item in dialogues if item["data_split"] == split)
-        with replace_file(folder / f"{split}.jsonl") as path:
-            path.write_text("".join(json.dumps(line, ensure_ascii=False) + "\n" for line in turns), encoding="utf-8")
+        write(
+            folder / f"{split}.jsonl", "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in turns).encode()
+        )
 
 
 CORPORA = {

@@ -120,7 +120,12 @@ def compare(
     """Score runs and test which differences are more than chance."""
     from indexer.readers import read_topics
     from stc import evaluation
+    from stc_core.outputs import check_output
 
+    if html:
+        from stc.web.report import REPORT_FILE
+
+        check_output(html, REPORT_FILE, [qrels, topics, *runs])
     posts = read_topics(topics, encoding) if topics else None
     comparison = evaluation.compare(
         qrels, runs, gains=gains, workspace=workspace, trials=trials, seed=seed, encoding=encoding

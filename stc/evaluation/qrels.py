@@ -12,7 +12,7 @@ from indexer.files import TextFile
 from indexer.tables import find_table, split_line, split_rows, split_tabs
 from stc.evaluation.items import HASH_PREFIX, File, TextLookup, item_text, looks_like_id, text_hash
 from stc_core.errors import StcError
-from stc_core.parts import replace_file
+from stc_core.outputs import OutputKind, write_output
 from stc_core.progress import log
 
 Gains = tuple[float, ...]  # of L1, L2, ...
@@ -83,10 +83,7 @@ class Qrels:
         return "".join(line + "\n" for line in lines)
 
     def save(self, path: File) -> Path:
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        with replace_file(Path(path)) as temporary:
-            temporary.write_bytes(str(self).encode())
-        return Path(path)
+        return write_output(path, str(self), QRELS_FILE)
 
     def hashed(self) -> "Qrels":
         """The same judgments with a hash in place of each text, fit to publish."""
@@ -118,6 +115,9 @@ class Qrels:
                 f"give one gain a level, such as --gains {format_gains(range(1, max(top, 6) + 1))}"
             )
         return chosen
+
+
+QRELS_FILE = OutputKind("a file of judgments", Qrels.read)
 
 
 def _rows(file: TextFile) -> Iterator[tuple[int, list[str]]]:

@@ -12,12 +12,13 @@ from indexer.files import read_lines
 from stc.evaluation.items import File, TextLookup, looks_like_id, one_line, some
 from stc.evaluation.naming import RUN_NAME, SYSDESC, choose_path
 from stc_core.errors import StcError
-from stc_core.parts import replace_file
+from stc_core.outputs import marked, write_output
 from stc_core.progress import log
 from stc_core.protocols import Reply
 
 DEPTH = 10  # the task takes ten replies a topic
 Kind = Literal["retrieval", "generation"]
+RUN_FILE = marked("a run file", b"<SYSDESC>")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?inf|nan", re.IGNORECASE)
 
 
@@ -126,10 +127,7 @@ class Run:
                     if identifier.split() != [identifier]:
                         raise StcError(f"{path}: a run file cannot hold the id {identifier!r}; take its spaces out")
                 lines.append(f"{topic} 0 {item} {rank} {entry.score:.6f} {path.stem}")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with replace_file(path) as temporary:
-            temporary.write_bytes("".join(line + "\n" for line in lines).encode())
-        return path
+        return write_output(path, "".join(line + "\n" for line in lines), RUN_FILE)
 
     def _sentence(self) -> str:
         """Opens with the system's name, by which a later save knows whose file this is."""

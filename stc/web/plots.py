@@ -1,5 +1,6 @@
 """A comparison's plots, as files for a paper."""
 
+import io
 from pathlib import Path
 
 import matplotlib
@@ -10,23 +11,28 @@ from matplotlib.font_manager import get_font_names
 from stc.evaluation.comparison import ALPHA, Comparison
 from stc.evaluation.measures import MEASURES
 from stc_core.errors import StcError
-from stc_core.parts import replace_file
+from stc_core.outputs import OutputKind, check_output, write_output
 
 _BLUE, _ORANGE = "#0072b2", "#d55e00"  # told apart in grey and by colour-blind readers
 _LOOKS = {"retrieval": (_BLUE, "o"), "generation": (_ORANGE, "s")}
 _CHINESE_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei")
-_NO_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
+_MAKER = "stc compare"
+_METADATA = {  # without a date, so that the same scores give the same bytes
+    "svg": {"Creator": _MAKER, "Date": None},
+    "pdf": {"Creator": _MAKER, "CreationDate": None},
+    "png": {"Software": _MAKER},
+}
+_PLOT_FILE = OutputKind("a plot of stc's", lambda path: _MAKER.encode() in path.read_bytes())
 
 
 def save_plots(comparison: Comparison, folder: Path, file_type: str = "svg") -> list[Path]:
-    if file_type not in _NO_DATE:
-        raise StcError(f"plots cannot be saved as {file_type!r}; choose from {', '.join(_NO_DATE)}")
+    if file_type not in _METADATA:
+        raise StcError(f"plots cannot be saved as {file_type!r}; choose from {', '.join(_METADATA)}")
     plots = {"means": _means}
     if len(comparison) > 1:
         plots |= {"significance": _significance, "per-topic": _per_topic}
     if comparison.diversity:
         plots["diversity"] = _diversity
-    folder.mkdir(parents=True, exist_ok=True)
     style = {
         "font.family": ["DejaVu Sans", *(font for font in _CHINESE_FONTS if font in get_font_names())],
         "font.size": 9,
@@ -36,11 +42,12 @@ def save_plots(comparison: Comparison, folder: Path, file_type: str = "svg") -> 
         "figure.constrained_layout.use": True,
         "svg.hashsalt": "stc",
     }
-    paths = [folder / f"{name}.{file_type}" for name in plots]
+    paths = [check_output(folder / f"{name}.{file_type}", _PLOT_FILE) for name in plots]
     with matplotlib.rc_context(style):  # type: ignore[arg-type]
         for path, draw in zip(paths, plots.values(), strict=True):
-            with replace_file(path) as temporary:
-                draw(comparison).savefig(temporary, format=file_type, dpi=200, metadata=_NO_DATE[file_type])
+            image = io.BytesIO()
+            draw(comparison).savefig(image, format=file_type, dpi=200, metadata=_METADATA[file_type])
+            write_output(path, image.getvalue(), _PLOT_FILE)
     return paths
 
 

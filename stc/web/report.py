@@ -12,8 +12,9 @@ import numpy as np
 from stc.evaluation.comparison import ALPHA, Comparison
 from stc.evaluation.measures import MEASURES
 from stc.evaluation.qrels import format_gains
-from stc_core.parts import replace_file
+from stc_core.outputs import marked, write_output
 
+REPORT_FILE = marked("a report of stc's", b"<title>stc report</title>")
 _FOLDER = Path(__file__).parent
 
 
@@ -33,10 +34,7 @@ def write_report(comparison: Comparison, path: Path, posts: Mapping[str, str]) -
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replace_file(path) as temporary:
-        temporary.write_bytes(page.encode())
-    return path
+    return write_output(path, page, REPORT_FILE)
 
 
 def _joined(*names: str) -> str:
