@@ -17,9 +17,9 @@ import torch
 
 from generator.dialogue.batch import Batch
 from generator.dialogue.keywords import Keywords
-from generator.dialogue.learning import Lessons, new_network
-from generator.dialogue.scenes import Dialogues, Reader
 from generator.dialogue.settings import preset
+from generator.dialogue.training import TrainingData, new_network
+from generator.dialogue.windows import Dialogues, Preprocessor
 from indexer.readers import ReadOptions, read_dialogues
 from indexer.text import Pipeline
 from stc_core.devices import mixed_precision
@@ -29,23 +29,23 @@ CPU = torch.device("cpu")
 LAST_TURN_TOKENS = 1024  # a batch of last turns has about 80 dialogues
 
 
-def tokens_a_second(loss_of, reader, batches, bfloat16):
+def tokens_a_second(loss_of, preprocessor, batches, bfloat16):
     torch.manual_seed(0)
-    network = new_network("dawnet", reader).train()
+    network = new_network("dawnet", preprocessor).train()
     optimiser = torch.optim.Adam(network.parameters(), fused=True)
 
-    def step(scenes):
+    def step(windows):
         with mixed_precision(CPU, bfloat16):
-            loss = loss_of(network, scenes)
+            loss = loss_of(network, windows)
         loss.backward()
         optimiser.step()
         optimiser.zero_grad()
 
     step(batches[0][:2])
     started = time.process_time()
-    for scenes in batches:
-        step(scenes)
-    tokens = sum(len(exchange.response) for scenes in batches for scene in scenes for exchange in scene.exchanges)
+    for windows in batches:
+        step(windows)
+    tokens = sum(len(exchange.response) for windows in batches for window in windows for exchange in window.exchanges)
     return tokens / (time.process_time() - started)
 
 
@@ -66,14 +66,14 @@ def main():
     keywords = Keywords(dialogues.idf(len(vocabulary)), settings.keyword_vocabulary)
     last_turns = replace(settings, every_turn=False, batch_tokens=LAST_TURN_TOKENS)
     for name, chosen in (("every turn", settings), ("last turns", last_turns)):
-        lessons = Lessons.of(dialogues, Reader(pipeline, vocabulary, keywords, chosen))
-        plan = sorted(lessons.plan(np.random.default_rng(0)), key=lambda rows, sizes=lessons.sizes: sizes[rows].mean())
-        batches = [
-            lessons.scenes(plan[int((n + 0.5) * len(plan) / arguments.batches)]) for n in range(arguments.batches)
-        ]
-        fast = tokens_a_second(lambda net, scenes: net(Batch(scenes, CPU))["loss"], lessons.reader, batches, True)
+        data = TrainingData.of(dialogues, Preprocessor(pipeline, vocabulary, keywords, chosen))
+        plan = sorted(data.plan(np.random.default_rng(0)), key=lambda rows, sizes=data.sizes: sizes[rows].mean())
+        batches = [data.windows(plan[int((n + 0.5) * len(plan) / arguments.batches)]) for n in range(arguments.batches)]
+        fast = tokens_a_second(lambda net, windows: net(Batch(windows, CPU))["loss"], data.preprocessor, batches, True)
         full, mixed = (
-            tokens_a_second(lambda net, scenes: sum(direct_losses(net, scenes).values()), lessons.reader, batches, half)
+            tokens_a_second(
+                lambda net, windows: sum(direct_losses(net, windows).values()), data.preprocessor, batches, half
+            )
             for half in (False, True)
         )
         print(

@@ -22,10 +22,10 @@ import stc
 from generator.batching import length_buckets, padded
 from generator.decoding import Decoding, decode
 from generator.vae.batches import Sources, as_source, as_target, preceded
-from generator.vae.course import prepare
-from generator.vae.learning import new_model, perplexity, task_of
+from generator.vae.dataset import prepare
 from generator.vae.settings import PRESETS
 from generator.vae.stepper import VaeStepper
+from generator.vae.training import new_model, perplexity, task_of
 from generator.vocabulary import END, PAD, SPECIALS, START, UNKNOWN
 from stc_core.devices import choose_device, fast_dtype, mixed_precision
 from stc_core.training import train
@@ -57,10 +57,10 @@ def decoding_speeds(write, posts, device):
         yield REPLIES / min(seconds)
 
 
-def ours(lessons, posts, seconds, device):
+def ours(data, posts, seconds, device):
     def run(steps):
-        model, stamps = new_model(lessons, SETTINGS, 0), []
-        task = task_of(model, lessons, device)
+        model, stamps = new_model(data, SETTINGS, 0), []
+        task = task_of(model, data, device)
 
         def batch(pairs, *rest):
             stamps.append((clock(device), len(pairs)))
@@ -78,7 +78,7 @@ def ours(lessons, posts, seconds, device):
     run(2)  # compiles the kernels
     model, spent, pairs = run(max(int(seconds / (run(5)[1] / 5)), 1))
     with torch.no_grad(), mixed_precision(device):
-        reached = perplexity(model, lessons.validation, device)
+        reached = perplexity(model, data.validation, device)
     model = model.to(fast_dtype(device)).requires_grad_(False)
 
     def write(batch, replies):
@@ -125,7 +125,7 @@ def joey_batch(posts, comments, device):
     return batch
 
 
-def joey(lessons, vocabulary, posts, seconds, device):
+def joey(data, vocabulary, posts, seconds, device):
     from joeynmt.search import search
 
     def losses(examples, random):
@@ -140,7 +140,7 @@ def joey(lessons, vocabulary, posts, seconds, device):
     optimiser = torch.optim.Adam(model.parameters(), JOEY_RATE)
     started, spent, pairs, random = clock(device), 0.0, 0, np.random.default_rng(0)
     while spent < seconds:
-        for loss, batch in losses(lessons.training, random):
+        for loss, batch in losses(data.training, random):
             (loss / batch.ntokens).backward()
             torch.nn.utils.clip_grad_norm_(model.parameters(), TRAINING.clip)
             optimiser.param_groups[0]["lr"] = JOEY_RATE * min(1, (1 - spent / seconds) / TRAINING.decay_share)
@@ -151,7 +151,7 @@ def joey(lessons, vocabulary, posts, seconds, device):
                 break
     model.eval()
     with torch.no_grad():
-        total, tokens = np.sum([(float(loss), batch.ntokens) for loss, batch in losses(lessons.validation, None)], 0)
+        total, tokens = np.sum([(float(loss), batch.ntokens) for loss, batch in losses(data.validation, None)], 0)
 
     def write(batch, replies):
         search(
@@ -177,13 +177,13 @@ def main():
     torch.set_num_threads(1)
     device, workspace = choose_device(arguments.device), stc.open(arguments.workspace)
     settings = replace(SETTINGS, validation_pairs=VALIDATION_PAIRS)
-    vocabulary, lessons = prepare(workspace.corpus, workspace.load("lda"), settings, 0)
-    posts = lessons.training.posts.take(np.random.default_rng(0).choice(lessons.training.pairs[:, 0], REPLIES))
+    vocabulary, data = prepare(workspace.corpus, workspace.load("lda"), settings, 0)
+    posts = data.training.posts.take(np.random.default_rng(0).choice(data.training.pairs[:, 0], REPLIES))
     print(f"{'':10}{'pairs/s':>10}{'replies/s, ten a post':>23}{'one a post':>12}{'trained s':>11}{'perplexity':>12}")
     row = "{:10}{:10.0f}{:23.0f}{:12.0f}{:11.1f}{:12.1f}".format
-    print(row("stc", *ours(lessons, posts, arguments.seconds / 4, device)), flush=True)
+    print(row("stc", *ours(data, posts, arguments.seconds / 4, device)), flush=True)
     if not arguments.alone:
-        print(row("JoeyNMT", *joey(lessons, vocabulary, posts, arguments.seconds, device)))
+        print(row("JoeyNMT", *joey(data, vocabulary, posts, arguments.seconds, device)))
 
 
 if __name__ == "__main__":

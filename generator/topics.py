@@ -2,39 +2,24 @@
 
 from collections.abc import Iterator
 from copy import copy
-from dataclasses import dataclass
 from time import monotonic
 from typing import Any
 
 import numpy as np
 from numba import njit
 
+from generator.vae.settings import LdaSettings
 from indexer.corpus import Corpus
 from stc_core.errors import StcError
 from stc_core.parts import Part
 from stc_core.progress import progress
 from stc_core.ragged import Ragged
-from stc_core.settings import require_positive
 from stc_core.threads import thread_count
 
 COMMENTS_A_DOCUMENT = 20
 CHUNK = 4000  # documents an update
 SHARDS = 8  # of an update, for worker processes; fixed, so that the topics do not depend on the cores
 FOLD_IN_ROUNDS = 8
-
-
-@dataclass(frozen=True)
-class LdaSettings:
-    lda_topics: int = 300
-    lda_words: int = 12_000
-    lda_documents: int = 200_000  # a larger corpus is sampled
-    lda_passes: int = 3
-
-    def __post_init__(self) -> None:
-        require_positive(self, "lda_topics", "lda_words", "lda_documents", "lda_passes")
-
-
-PRESETS = {"paper": LdaSettings(), "small": LdaSettings(50, 8000, 50_000, 2)}
 
 
 def learn_topics(corpus: Corpus, settings: LdaSettings, seed: int, deadline: float | None) -> dict[str, np.ndarray]:

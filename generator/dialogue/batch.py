@@ -9,20 +9,20 @@ import torch
 from torch import Tensor
 
 from generator.dialogue.gru import Spans
-from generator.dialogue.scenes import Scene
+from generator.dialogue.windows import Window
 from stc_core.ragged import Ragged, offsets_of
 
 
 class Grid:
-    """Sequences laid end to end, one row of the grid a scene. `scenes` gives each sequence's, in rising order."""
+    """Sequences laid end to end, one row of the grid a window. `windows` gives each sequence's, in rising order."""
 
-    def __init__(self, sequences: Sequence[Sequence[int]], scenes: np.ndarray, device: torch.device) -> None:
+    def __init__(self, sequences: Sequence[Sequence[int]], windows: np.ndarray, device: torch.device) -> None:
         lengths = np.array([len(sequence) for sequence in sequences])
         flat = Ragged(np.fromiter(chain.from_iterable(sequences), np.int64), offsets_of(lengths))
-        widths = np.bincount(scenes, lengths).astype(np.int64)
+        widths = np.bincount(windows, lengths).astype(np.int64)
         self.shape = len(widths), int(widths.max())
-        self.columns = flat.offsets[:-1] - offsets_of(widths)[scenes]  # where each sequence starts in its row
-        self.spans = Spans(scenes * self.shape[1] + self.columns, lengths)
+        self.columns = flat.offsets[:-1] - offsets_of(widths)[windows]  # where each sequence starts in its row
+        self.spans = Spans(windows * self.shape[1] + self.columns, lengths)
         self.positions = np.flatnonzero(np.arange(self.shape[1]) < widths[:, None])  # those that are not padding
         self.flat, self.device = flat, device
 
@@ -37,7 +37,7 @@ class Grid:
         return grid.index_select(0, torch.as_tensor(self.positions, device=self.device))
 
     def laid_out(self, rows: Tensor) -> Tensor:
-        """One row a sequence, (N, ...), at each of its positions: (scenes, width, ...)."""
+        """One row a sequence, (N, ...), at each of its positions: (windows, width, ...)."""
         return rows.index_select(0, self.owners).unflatten(0, self.shape)
 
     def shifted(self, first: int) -> Tensor:
@@ -61,24 +61,24 @@ class Grid:
 
 
 class Batch:
-    """B scenes with N exchanges in all. Each piece is made when a model first asks for it."""
+    """B windows with N exchanges in all. Each piece is made when a model first asks for it."""
 
-    def __init__(self, scenes: Sequence[Scene], device: torch.device, share_done: float = 1.0) -> None:
-        self.scenes, self.device, self.share_done = scenes, device, share_done
-        self.exchanges = [exchange for scene in scenes for exchange in scene.exchanges]
-        self.scene_of = np.repeat(np.arange(len(scenes)), [len(scene.exchanges) for scene in scenes])
-        turn_counts = [len(scene.turns) for scene in scenes]
-        turns = [turn.tokens for scene in scenes for turn in scene.turns]
-        self.context = Grid(turns, np.repeat(np.arange(len(scenes)), turn_counts), device)
+    def __init__(self, windows: Sequence[Window], device: torch.device, share_done: float = 1.0) -> None:
+        self.windows, self.device, self.share_done = windows, device, share_done
+        self.exchanges = [exchange for window in windows for exchange in window.exchanges]
+        self.window_of = np.repeat(np.arange(len(windows)), [len(window.exchanges) for window in windows])
+        turn_counts = [len(window.turns) for window in windows]
+        turns = [turn.tokens for window in windows for turn in window.turns]
+        self.context = Grid(turns, np.repeat(np.arange(len(windows)), turn_counts), device)
         self.turn_offsets = offsets_of(turn_counts)
-        self.last_turn = self.turn_offsets[self.scene_of] + [exchange.seen - 1 for exchange in self.exchanges]
+        self.last_turn = self.turn_offsets[self.window_of] + [exchange.seen - 1 for exchange in self.exchanges]
 
     def tensor(self, array: object) -> Tensor:
         return torch.as_tensor(array, device=self.device)
 
     def grid(self, sequences: Sequence[Sequence[int]]) -> Grid:
         """Of one sequence an exchange."""
-        return Grid(sequences, self.scene_of, self.device)
+        return Grid(sequences, self.window_of, self.device)
 
     @cached_property
     def responses(self) -> Grid:
@@ -96,14 +96,14 @@ class Batch:
         return self.tensor(array)
 
     def keyword_slots(self, width: int) -> tuple[Tensor, Tensor]:
-        """Each scene's distinct context keywords, (B, U), and where each exchange's stand among them, (N, width).
+        """Each window's distinct context keywords, (B, U), and where each exchange's stand among them, (N, width).
 
         Slot 0 is padding.
         """
         words, slots = [], []
-        for scene in self.scenes:
+        for window in self.windows:
             slot_of = {0: 0}
-            slots += [[slot_of.setdefault(word, len(slot_of)) for word in e.keywords] for e in scene.exchanges]
+            slots += [[slot_of.setdefault(word, len(slot_of)) for word in e.keywords] for e in window.exchanges]
             words.append(list(slot_of))
         return self.padded(words, max(map(len, words))), self.padded(slots, width)
 

@@ -16,7 +16,7 @@ from generator.vocabulary import PAD
 
 @dataclass(frozen=True, eq=False)
 class Memory:
-    """What a GRU attends to. A scene's exchanges share its S slots, and each sees some of them."""
+    """What a GRU attends to. A window's exchanges share its S slots, and each sees some of them."""
 
     keys: Tensor  # (B, S, key width)
     values: Tensor  # (B, S, width)

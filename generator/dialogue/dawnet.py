@@ -13,7 +13,7 @@ from generator.dialogue.batch import Batch
 from generator.dialogue.channels import DeepChannel, Memory, WideChannel
 from generator.dialogue.gru import Gru, Spans
 from generator.dialogue.keywords import Keywords
-from generator.dialogue.network import Network, Reading, states_at
+from generator.dialogue.network import Encoding, Network, states_at
 from generator.dialogue.settings import DialogueSettings
 from generator.vocabulary import PAD
 
@@ -23,7 +23,7 @@ RELUCTANCE = 3  # taken off each keyword's logit, so that copying starts out rar
 
 @dataclass(frozen=True, eq=False)
 class Slots:
-    """K keywords a scene, as the decoder is offered them."""
+    """K keywords a window, as the decoder is offered them."""
 
     words: Tensor  # (B, K)
     weights: Tensor  # (N, K); zero where the keyword is not this exchange's
@@ -41,14 +41,14 @@ class Slots:
 
 @dataclass(frozen=True, eq=False)
 class ContextKeywords:
-    words: Tensor  # (B, U): each scene's distinct ones
+    words: Tensor  # (B, U): each window's distinct ones
     vectors: Tensor  # (B, U, embedding)
     places: Tensor  # (N, M): where each exchange's stand among them; 0 is padding
-    scene_of: Tensor  # (N,)
+    window_of: Tensor  # (N,)
 
     def own(self, table: Tensor) -> Tensor:
         """(B, U, ...) -> (N, M, ...)."""
-        rows = self.scene_of[:, None] * self.words.shape[1] + self.places
+        rows = self.window_of[:, None] * self.words.shape[1] + self.places
         return table.flatten(0, 1).index_select(0, rows.flatten()).unflatten(0, rows.shape)
 
     def spread(self, values: Tensor) -> Tensor:
@@ -57,8 +57,8 @@ class ContextKeywords:
 
 
 @dataclass(frozen=True, eq=False)
-class Channels(Reading):
-    scene_of: Tensor  # (N,)
+class Channels(Encoding):
+    window_of: Tensor  # (N,)
     memory: Memory  # the encoder's states, then the keyword slots
     slots: Slots | None
     selected: Tensor | None  # (N, M): the weight of each context keyword
@@ -77,23 +77,23 @@ class Dawnet(Network):
         self.deep = DeepChannel(settings) if settings.deep else None
         self.pointer = nn.Linear(2 * width, embedding + 2) if settings.copy and has_keywords else None
 
-    def encode(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+    def global_channel(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
         """The global channel: states (B, T, width), which of them each exchange sees (N, T), and its last ones."""
         grid, first_turns = batch.context, batch.turn_offsets[:-1]
-        scenes = Spans(grid.spans.starts[first_turns], np.add.reduceat(grid.spans.lengths, first_turns))
-        layers = self.encoder(self.dropped(self.vectors(grid.tokens)), scenes)
+        windows = Spans(grid.spans.starts[first_turns], np.add.reduceat(grid.spans.lengths, first_turns))
+        layers = self.encoder(self.dropped(self.vectors(grid.tokens)), windows)
         ends = batch.tensor(grid.ends[batch.last_turn])
         visible = torch.arange(grid.shape[1], device=batch.device) <= ends[:, None] % grid.shape[1]
         return layers[-1].unflatten(0, grid.shape), visible, states_at(layers, ends)
 
-    def read(self, batch: Batch) -> Channels:
-        scene_of = batch.tensor(batch.scene_of)
-        values, visible, initial = self.encode(batch)
+    def encode(self, batch: Batch) -> Channels:
+        window_of = batch.tensor(batch.window_of)
+        values, visible, initial = self.global_channel(batch)
         losses: dict[str, Tensor] = {}
         selected = predicted = slots = None
         if self.wide or self.deep:
             words, places = batch.keyword_slots(self.settings.context_keywords)
-            keywords, offered = ContextKeywords(words, self.vectors(words), places, scene_of), []
+            keywords, offered = ContextKeywords(words, self.vectors(words), places, window_of), []
             if self.deep:
                 selected = self.select(keywords, initial[:, -1], batch, losses)
                 offered.append(Slots.of(words, keywords.spread(selected), wide=False))
@@ -104,7 +104,7 @@ class Dawnet(Network):
             values = torch.cat([values, self.projection(self.vectors(slots.words)).to(values.dtype)], 1)
             visible = torch.cat([visible, slots.weights > 0], 1)
         memory = Memory(self.attention.keys(values), values, visible)
-        return Channels(initial, scene_of, memory, slots, selected, predicted, losses=losses)
+        return Channels(initial, window_of, memory, slots, selected, predicted, losses=losses)
 
     def select(self, keywords: ContextKeywords, last: Tensor, batch: Batch, losses: dict[str, Tensor]) -> Tensor:
         """The deep channel's weights (N, M). In training, its loss is put in `losses`."""
@@ -134,55 +134,55 @@ class Dawnet(Network):
         shown = torch.rand(len(targets), 1, device=batch.device) < self.settings.true_keywords
         return torch.where(shown & (targets != PAD), targets, predicted)
 
-    def attended(self, states: Tensor, reading: Channels, owners: Tensor, scenes: Tensor | slice) -> Tensor:
+    def attended(self, states: Tensor, encoding: Channels, owners: Tensor, windows: Tensor | slice) -> Tensor:
         """(rows, Q, width), of the exchanges `owners` (rows, Q) -> each state beside its context vector."""
-        memory, scale = reading.memory, None
-        if reading.slots:
-            weights = reading.slots.weights
+        memory, scale = encoding.memory, None
+        if encoding.slots:
+            weights = encoding.slots.weights
             scale = functional.pad(
                 functional.embedding(owners, weights), (memory.keys.shape[1] - weights.shape[1], 0), value=1.0
             )
         visible = functional.embedding(owners, memory.visible)
-        contexts, _ = self.attention(states, memory.keys[scenes], memory.values[scenes], visible, scale)
+        contexts, _ = self.attention(states, memory.keys[windows], memory.values[windows], visible, scale)
         return torch.cat([states, contexts], 2)
 
-    def pointed(self, attended: Tensor, reading: Channels, owners: Tensor, words: Tensor) -> Tensor:
+    def pointed(self, attended: Tensor, encoding: Channels, owners: Tensor, words: Tensor) -> Tensor:
         """(rows, Q, 1 + K): the log-probability of writing from the vocabulary, and of copying each keyword."""
-        assert self.pointer and reading.slots
+        assert self.pointer and encoding.slots
         query, gates = self.pointer(attended).split([self.settings.embedding, 2], 2)
-        weights = reading.slots.weights
+        weights = encoding.slots.weights
         shift = (0 if self.training else self.settings.copy_bonus) - RELUCTANCE
         prior = torch.where(weights > 0, weights.clamp(min=1e-9).log() + shift, NEVER)
         scores = (query @ self.vectors(words).transpose(1, 2)).float() * self.settings.embedding**-0.5
-        scores = scores + gates.float() @ reading.slots.channels + functional.embedding(owners, prior)
+        scores = scores + gates.float() @ encoding.slots.channels + functional.embedding(owners, prior)
         return functional.pad(scores, (1, 0)).log_softmax(2)
 
-    def log_probabilities(self, states: Tensor, reading: Channels, batch: Batch) -> Tensor:
+    def log_probabilities(self, states: Tensor, encoding: Channels, batch: Batch) -> Tensor:
         grid = batch.responses
         owners, targets = grid.owners.view(grid.shape), grid.tokens
-        attended = self.attended(states.unflatten(0, grid.shape), reading, owners, slice(None))
+        attended = self.attended(states.unflatten(0, grid.shape), encoding, owners, slice(None))
         written = self.output(self.dropped(grid.real(self.readout(attended).flatten(0, 1))), grid.real(targets))
-        if not (self.pointer and reading.slots):
+        if not (self.pointer and encoding.slots):
             return written
-        choices = self.pointed(attended, reading, owners, reading.slots.words)
-        matches = reading.slots.words[:, None] == targets.view(*grid.shape, 1)
+        choices = self.pointed(attended, encoding, owners, encoding.slots.words)
+        matches = encoding.slots.words[:, None] == targets.view(*grid.shape, 1)
         copied = (choices[..., 1:].clamp(min=-80).exp() * matches).sum(2).clamp(min=1e-30).log()
         return torch.logaddexp(grid.real(choices[..., 0].flatten()) + written, grid.real(copied.flatten()))
 
-    def next_words(self, states: Tensor, reading: Channels, owners: Tensor) -> Tensor:
-        scenes = reading.scene_of[owners]
-        attended = self.attended(states[:, None], reading, owners[:, None], scenes)
+    def next_words(self, states: Tensor, encoding: Channels, owners: Tensor) -> Tensor:
+        windows = encoding.window_of[owners]
+        attended = self.attended(states[:, None], encoding, owners[:, None], windows)
         written = self.output.log_probabilities(self.readout(attended[:, 0]))
-        if not (self.pointer and reading.slots):
+        if not (self.pointer and encoding.slots):
             return written
-        words = reading.slots.words[scenes]
-        choices = self.pointed(attended, reading, owners[:, None], words)[:, 0]
+        words = encoding.slots.words[windows]
+        choices = self.pointed(attended, encoding, owners[:, None], words)[:, 0]
         return (written + choices[:, :1]).exp().scatter_add(1, words, choices[:, 1:].exp()).log()
 
 
 def own_slots(keywords: Tensor, batch: Batch) -> Slots:
-    """Each exchange's keywords, (N, count), in slots that the scene's other exchanges do not see."""
+    """Each exchange's keywords, (N, count), in slots that the window's other exchanges do not see."""
     grid, count = batch.singles, keywords.shape[1]
     columns = torch.arange(grid.shape[1], device=batch.device) == batch.tensor(grid.columns)[:, None]
-    weights = columns[:, :, None] & (keywords != PAD)[:, None]  # (N, exchanges a scene, count)
+    weights = columns[:, :, None] & (keywords != PAD)[:, None]  # (N, exchanges a window, count)
     return Slots.of(grid.laid_out(keywords).flatten(1), weights.view(-1, grid.shape[1] * count).float(), wide=True)

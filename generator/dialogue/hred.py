@@ -10,14 +10,14 @@ from torch.nn import functional
 
 from generator.dialogue.batch import Batch, Grid
 from generator.dialogue.gru import Gru, Spans
-from generator.dialogue.network import Network, Reading, states_at
+from generator.dialogue.network import Encoding, Network, states_at
 from generator.dialogue.settings import DialogueSettings
 
 ANNEALING_SHARE = 0.3  # of the training, over which the KL's weight rises to 1
 
 
 @dataclass(frozen=True, eq=False)
-class Summary(Reading):
+class Summary(Encoding):
     condition: Tensor  # (N, 2 * embedding): added to the decoder's input and to its output, at every step
 
 
@@ -37,37 +37,37 @@ class Hred(Network):
                 for inputs in (width, 2 * width)
             )
 
-    def encode(self, turns: Grid, batch: Batch) -> Tensor:
+    def encode_turns(self, turns: Grid, batch: Batch) -> Tensor:
         states = self.encoder(self.dropped(self.vectors(turns.tokens)), turns.spans)
         return states_at(states[-1:], batch.tensor(turns.ends))[:, 0]
 
-    def read(self, batch: Batch) -> Summary:
-        scenes = Spans(batch.turn_offsets[:-1], np.diff(batch.turn_offsets))
-        (states,) = self.context(self.encode(batch.context, batch), scenes)
+    def encode(self, batch: Batch) -> Summary:
+        windows = Spans(batch.turn_offsets[:-1], np.diff(batch.turn_offsets))
+        (states,) = self.context(self.encode_turns(batch.context, batch), windows)
         summary, losses = states[batch.tensor(batch.last_turn)], {}
         if self.variational:
             prior = gaussian(self.prior(summary))
             z = prior.mean
             if self.training:
-                posterior = gaussian(self.posterior(torch.cat([summary, self.encode(batch.responses, batch)], 1)))
+                posterior = gaussian(self.posterior(torch.cat([summary, self.encode_turns(batch.responses, batch)], 1)))
                 z = posterior.rsample()
                 losses["kl"] = min(batch.share_done / ANNEALING_SHARE, 1) * kl_divergence(posterior, prior).sum()
             summary = torch.cat([summary, z], 1)
         initial = self.start(summary).tanh().unflatten(1, (self.settings.layers, -1))
         return Summary(initial, self.condition(summary), losses=losses)
 
-    def decoder_inputs(self, embedded: Tensor, reading: Summary, owners: Tensor) -> Tensor:
-        return embedded + reading.condition.chunk(2, 1)[0].index_select(0, owners)
+    def decoder_inputs(self, embedded: Tensor, encoding: Summary, owners: Tensor) -> Tensor:
+        return embedded + encoding.condition.chunk(2, 1)[0].index_select(0, owners)
 
-    def features(self, states: Tensor, reading: Summary, owners: Tensor) -> Tensor:
-        return self.dropped(self.readout(states) + reading.condition.chunk(2, 1)[1].index_select(0, owners))
+    def features(self, states: Tensor, encoding: Summary, owners: Tensor) -> Tensor:
+        return self.dropped(self.readout(states) + encoding.condition.chunk(2, 1)[1].index_select(0, owners))
 
-    def log_probabilities(self, states: Tensor, reading: Summary, batch: Batch) -> Tensor:
+    def log_probabilities(self, states: Tensor, encoding: Summary, batch: Batch) -> Tensor:
         grid = batch.responses
-        return self.output(grid.real(self.features(states, reading, grid.owners)), grid.real(grid.tokens))
+        return self.output(grid.real(self.features(states, encoding, grid.owners)), grid.real(grid.tokens))
 
-    def next_words(self, states: Tensor, reading: Summary, owners: Tensor) -> Tensor:
-        return self.output.log_probabilities(self.features(states, reading, owners))
+    def next_words(self, states: Tensor, encoding: Summary, owners: Tensor) -> Tensor:
+        return self.output.log_probabilities(self.features(states, encoding, owners))
 
 
 def gaussian(parameters: Tensor) -> Normal:

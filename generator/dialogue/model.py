@@ -12,10 +12,10 @@ from generator.decoding import Decoding, Hypothesis, decode
 from generator.dialogue.batch import Batch
 from generator.dialogue.dawnet import Channels
 from generator.dialogue.keywords import Keywords
-from generator.dialogue.learning import likelihoods, new_network
-from generator.dialogue.network import Network, Reading, Writer
-from generator.dialogue.scenes import Reader, Scene
+from generator.dialogue.network import DialogueStepper, Encoding, Network
 from generator.dialogue.settings import DialogueSettings
+from generator.dialogue.training import likelihoods, new_network
+from generator.dialogue.windows import Preprocessor, Window
 from generator.likelihood import Likelihoods
 from generator.tokens import join
 from generator.vocabulary import PAD, Vocabulary
@@ -29,15 +29,15 @@ MIN_DRAFTS, MAX_DRAFTS = 12, 256  # a beam's width, or a round of samples
 SAMPLING_ROUNDS = 8
 
 
-def save_reader(reader: Reader, folder: Path) -> None:
-    reader.vocabulary.save(folder / "vocabulary.json")
-    save_arrays(folder, {"idf": np.array(reader.keywords.idf, np.float32)})
+def save_preprocessor(preprocessor: Preprocessor, folder: Path) -> None:
+    preprocessor.vocabulary.save(folder / "vocabulary.json")
+    save_arrays(folder, {"idf": np.array(preprocessor.keywords.idf, np.float32)})
 
 
 @dataclass(frozen=True, eq=False)
 class DialogueModel:
     network: Network
-    reader: Reader
+    preprocessor: Preprocessor
     device: torch.device
 
     @staticmethod
@@ -45,24 +45,26 @@ class DialogueModel:
         folder: Path, kind: str, settings: DialogueSettings, pipeline: Pipeline, device: torch.device
     ) -> "DialogueModel":
         keywords = Keywords(map_array(folder, "idf"), settings.keyword_vocabulary)
-        reader = Reader(pipeline, Vocabulary.load(folder / "vocabulary.json"), keywords, settings)
-        network = new_network(kind, reader)
+        preprocessor = Preprocessor(pipeline, Vocabulary.load(folder / "vocabulary.json"), keywords, settings)
+        network = new_network(kind, preprocessor)
         load_weights(network, folder / "weights.safetensors")
-        return DialogueModel(network.to(device).eval(), reader, device)
+        return DialogueModel(network.to(device).eval(), preprocessor, device)
 
     def likelihoods(self, contexts: Sequence[Context], replies: Sequence[str]) -> Likelihoods:
-        scenes = [self.reader.question(context, [reply]) for context, reply in zip(contexts, replies, strict=True)]
-        return Likelihoods(*likelihoods(self.network, scenes, self.device), self.reader.vocabulary.fingerprint)
+        windows = [
+            self.preprocessor.context_window(context, [reply]) for context, reply in zip(contexts, replies, strict=True)
+        ]
+        return Likelihoods(*likelihoods(self.network, windows, self.device), self.preprocessor.vocabulary.fingerprint)
 
     def score(self, candidates: Candidates) -> np.ndarray:
         """Log-probability a token."""
         bounds = candidates.offsets.tolist()
-        scenes = [
-            self.reader.question(context, candidates.texts[first : min(first + MIN_DRAFTS, end)])
+        windows = [
+            self.preprocessor.context_window(context, candidates.texts[first : min(first + MIN_DRAFTS, end)])
             for context, start, end in zip(candidates.contexts, bounds, bounds[1:], strict=False)
             for first in range(start, end, MIN_DRAFTS)
         ]
-        totals, lengths = likelihoods(self.network, scenes, self.device)
+        totals, lengths = likelihoods(self.network, windows, self.device)
         return totals / lengths
 
     def respond(self, contexts: Sequence[Context], options: ReplyOptions) -> list[list[Reply]]:
@@ -71,13 +73,13 @@ class DialogueModel:
 
     @torch.no_grad()
     def _replies(self, context: Context, options: ReplyOptions) -> list[Reply]:
-        scene = self.reader.question(context)
-        reading = self.network.read(Batch([scene], self.device))
-        details = self._details(scene, reading) if options.explain else None
+        window = self.preprocessor.context_window(context)
+        encoding = self.network.encode(Batch([window], self.device))
+        details = self._details(window, encoding) if options.explain else None
         replies: list[Reply] = []
         seen, ceiling = {reply_key(context[-1]), ""}, 0.0
-        for draft in self._drafts(reading, options, seed_of(options.seed, *context)):
-            text = join(self.reader.vocabulary.decode(draft.tokens), self.reader.pipeline.language)
+        for draft in self._drafts(encoding, options, seed_of(options.seed, *context)):
+            text = join(self.preprocessor.vocabulary.decode(draft.tokens), self.preprocessor.pipeline.language)
             if (key := reply_key(text)) not in seen:
                 seen.add(key)
                 ceiling = min(ceiling, draft.log_probability / (len(draft.tokens) + 1))
@@ -86,16 +88,16 @@ class DialogueModel:
                     break
         return replies
 
-    def _drafts(self, reading: Reading, options: ReplyOptions, seed: int) -> Iterator[Hypothesis]:
+    def _drafts(self, encoding: Encoding, options: ReplyOptions, seed: int) -> Iterator[Hypothesis]:
         """In the order they are offered, and only as many as are asked for. By default: greedy, then the beam."""
-        settings = self.reader.settings
+        settings = self.preprocessor.settings
         count = min(max(MIN_DRAFTS, options.k + options.k // 4), MAX_DRAFTS)
         decoding = Decoding(width=count, no_repeat=settings.no_repeat)
 
         def written(decoding: Decoding, seeds: Sequence[int] = (0,)) -> list[Hypothesis]:
-            writer = Writer(self.network, reading)
-            writer.keep(torch.zeros(len(seeds), dtype=torch.int64, device=self.device))
-            found = decode(writer, [settings.reply_length] * len(seeds), decoding, seeds, self.device)
+            stepper = DialogueStepper(self.network, encoding)
+            stepper.keep(torch.zeros(len(seeds), dtype=torch.int64, device=self.device))
+            found = decode(stepper, [settings.reply_length] * len(seeds), decoding, seeds, self.device)
             return [draft for drafts in found for draft in drafts]
 
         if options.decoding == "sample":
@@ -107,12 +109,12 @@ class DialogueModel:
             yield from written(decoding)
         yield from written(replace(decoding, method="beam"))
 
-    def _details(self, scene: Scene, reading: Reading) -> dict[str, Any]:
+    def _details(self, window: Window, encoding: Encoding) -> dict[str, Any]:
         details: dict[str, Any] = {"from": ["generator"]}
-        spelt = self.reader.vocabulary.decode
-        if isinstance(reading, Channels) and reading.predicted is not None:
-            details["predicted_keywords"] = spelt(word for word in reading.predicted[0].tolist() if word != PAD)
-        if isinstance(reading, Channels) and reading.selected is not None:
-            weights = zip(spelt(scene.exchanges[0].keywords), reading.selected[0].tolist(), strict=False)
+        spelt = self.preprocessor.vocabulary.decode
+        if isinstance(encoding, Channels) and encoding.predicted is not None:
+            details["predicted_keywords"] = spelt(word for word in encoding.predicted[0].tolist() if word != PAD)
+        if isinstance(encoding, Channels) and encoding.selected is not None:
+            weights = zip(spelt(window.exchanges[0].keywords), encoding.selected[0].tolist(), strict=False)
             details["selected_keywords"] = dict(sorted(weights, key=lambda pair: -pair[1]))
         return details

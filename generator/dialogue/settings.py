@@ -1,14 +1,30 @@
-"""The dialogue models' sizes and training recipes."""
+"""The dialogue models' sizes and training recipes. Light to import."""
 
 from dataclasses import dataclass, replace
 
 from stc_core.errors import StcError
-from stc_core.settings import require_positive
-from stc_core.training.schedule import Training
+from stc_core.settings import Training, require_positive, setting_names
 
 
 @dataclass(frozen=True)
-class DialogueSettings:
+class KeywordSettings:
+    """Those that only DAWnet's wide and deep channels read."""
+
+    context_keywords: int = 20
+    predicted_keywords: int = 4
+    keyword_vocabulary: int = 10_000
+    wide_attention: int = 128  # hidden units of its MLP
+    selector: int = 1024  # the deep channel's layers have this many units, a half and an eighth
+    wide_weight: float = 0.5
+    deep_weight: float = 0.5
+    rarity: float = 0.0  # the wide channel adds this many times a keyword's IDF to its log-probability
+    true_keywords: float = 0.0  # in training, the chance that a true keyword stands in for a predicted one
+    copy: bool = False  # whether the decoder may also point at a keyword
+    copy_bonus: float = 0.0  # added to the keywords' logits outside training: more specific replies, less likely ones
+
+
+@dataclass(frozen=True)
+class DialogueSettings(KeywordSettings):
     """The defaults are the paper's sizes."""
 
     embedding: int = 100
@@ -25,18 +41,6 @@ class DialogueSettings:
 
     wide: bool = True
     deep: bool = True
-    context_keywords: int = 20
-    predicted_keywords: int = 4
-    keyword_vocabulary: int = 10_000
-    wide_attention: int = 128  # hidden units of its MLP
-    selector: int = 1024  # the deep channel's layers have this many units, a half and an eighth
-    wide_weight: float = 0.5
-    deep_weight: float = 0.5
-    rarity: float = 0.0  # the wide channel adds this many times a keyword's IDF to its log-probability
-    true_keywords: float = 0.0  # in training, the chance that a true keyword stands in for a predicted one
-    copy: bool = False  # whether the decoder may also point at a keyword
-    copy_bonus: float = 0.0  # added to the keywords' logits outside training: more specific replies, less likely ones
-
     latent: int = 100  # VHRED's
 
     def __post_init__(self) -> None:
@@ -52,6 +56,10 @@ class DialogueSettings:
                 raise StcError(f"--set {name}={getattr(self, name)}: give a share from 0 to 1")
 
 
+KEYWORD_SETTINGS = setting_names(KeywordSettings)
+SHARED_SETTINGS = tuple(
+    name for name in setting_names(DialogueSettings) if name not in (*KEYWORD_SETTINGS, "wide", "deep", "latent")
+)
 PAPER = DialogueSettings()
 SMALL = DialogueSettings(
     embedding=128, width=256, layers=1, dropout=0.05,

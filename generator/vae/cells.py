@@ -6,7 +6,9 @@ from generator.kernels import f32, kernel, load, sigmoid, store, tanh
 
 
 @kernel
-def advance(gates: np.ndarray, bias: np.ndarray, before: np.ndarray, cells: np.ndarray, outputs: np.ndarray) -> None:
+def forward_step(
+    gates: np.ndarray, bias: np.ndarray, before: np.ndarray, cells: np.ndarray, outputs: np.ndarray
+) -> None:
     """Activate `gates` (rows, 4H) in place, and fill `cells` and `outputs` from the cells `before`."""
     width = cells.shape[1]
     active = np.empty(4 * width, np.float32)
@@ -32,7 +34,7 @@ def advance(gates: np.ndarray, bias: np.ndarray, before: np.ndarray, cells: np.n
 
 
 @kernel
-def retreat(
+def backward_step(
     gates: np.ndarray,
     before: np.ndarray,
     cells: np.ndarray,

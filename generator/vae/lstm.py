@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
 from generator.kernels import as_array, dropout
-from generator.vae.cells import advance, retreat
+from generator.vae.cells import backward_step, forward_step
 from stc_core.ragged import offsets_of
 
 LayerState = tuple[Tensor, Tensor]  # outputs and float32 cells, each (sequences, width)
@@ -65,7 +65,7 @@ class LstmStack(nn.Module):
             if x.is_cpu:
                 gates = (x @ layer.weight_ih_l0.T).addmm_(h, layer.weight_hh_l0.T)
                 before, h, c = c, torch.empty_like(h), torch.empty_like(c)
-                advance(*map(as_array, (gates, _bias(layer), before, c, h)))
+                forward_step(*map(as_array, (gates, _bias(layer), before, c, h)))
             else:
                 h, c = (state[0] for state in layer(x[None], (h[None], c.to(x.dtype)[None]))[1])
             after.append((h, c))
@@ -97,7 +97,7 @@ class _PackedLstm(torch.autograd.Function):
             for past, now, size in spans:
                 step = slice(now - first, now - first + size)
                 gates[step].addmm_(outputs[past : past + size], back)
-                advance(gate_rows[step], offset, cell_rows[past:], cell_rows[now:], output_rows[now:])
+                forward_step(gate_rows[step], offset, cell_rows[past:], cell_rows[now:], output_rows[now:])
         ctx.save_for_backward(x, w_in, w_back, gates, cells, outputs)
         ctx.spans = spans
         return outputs[first:]
@@ -111,7 +111,7 @@ class _PackedLstm(torch.autograd.Function):
         gate_rows, cell_rows, d_output_rows, *carried = map(as_array, (gates, cells, d_outputs, d_cells, d_bias))
         for past, now, size in reversed(ctx.spans):
             step = slice(now - first, now - first + size)
-            retreat(gate_rows[step], cell_rows[past:], cell_rows[now:], d_output_rows[now:], *carried)
+            backward_step(gate_rows[step], cell_rows[past:], cell_rows[now:], d_output_rows[now:], *carried)
             d_outputs[past : past + size].addmm_(gates[step], w_back)
         pasts = torch.cat([outputs[past : past + size] for past, _, size in ctx.spans])
         return gates @ w_in, d_outputs[:first], d_cells, (x.T @ gates).T, (pasts.T @ gates).T, d_bias, None

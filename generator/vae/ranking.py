@@ -25,7 +25,7 @@ FULL_WEIGHT_AFTER = 4  # replies; the first few are chosen mostly for quality
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class ReplyStatistics:
     """One value a candidate in each column. Log-probabilities are of whole texts, in nats."""
 
     reply: np.ndarray  # log p(reply | post)
@@ -38,7 +38,7 @@ class Evidence:
     repetition: np.ndarray  # share of its tokens that it has used before
 
     @classmethod
-    def joined(cls, parts: Sequence["Evidence"]) -> "Evidence":
+    def joined(cls, parts: Sequence["ReplyStatistics"]) -> "ReplyStatistics":
         columns = ([getattr(part, column.name) for part in parts] for column in fields(cls))
         return cls(*(np.concatenate([np.empty(0), *column]) for column in columns))
 

@@ -9,8 +9,8 @@ import numpy as np
 from generator.decoding import Decoding
 from generator.likelihood import Likelihoods
 from generator.topics import TopicModel
+from generator.vae.inference import SAMPLING, Draft, Steering, VaeModel
 from generator.vae.ranking import STALE_WEIGHT, varied
-from generator.vae.writer import SAMPLING, Draft, Steering, Writer
 from indexer.text import reply_key, reply_keys
 from stc_core.errors import StcError
 from stc_core.protocols import Candidates, Context, Reply, ReplyOptions
@@ -28,7 +28,7 @@ TOPIC_WEIGHT = 15.0  # in the ranking, of the topic's share of a draft, for each
 
 @dataclass(frozen=True)
 class Generator:
-    writer: Writer
+    vae: VaeModel
     topics: TopicModel
     choose_topics: Callable[[Sequence[Context]], list[int]] | None  # -1 for none
     mean: float
@@ -52,15 +52,15 @@ class Generator:
         ]
 
     def likelihoods(self, contexts: Sequence[Context], replies: Sequence[str]) -> Likelihoods:
-        return self.writer.likelihoods(contexts, replies)
+        return self.vae.likelihoods(contexts, replies)
 
     def _replies(self, post: str, steering: Steering, options: ReplyOptions) -> Iterator[Reply]:
         drafts, rerank = self._distinct_drafts(post, steering, options), options.rerank is not False
         texts = [draft.text for draft in drafts]
         likelihood = {"likelihood": np.array([draft.log_probability for draft in drafts])}
         parts = self._contributions(post, texts, steering) if rerank else likelihood
-        scores, tokens = np.sum(list(parts.values()), 0), self.writer.encode(texts, self.writer.settings.reply_length)
-        asked = self.writer.encode([post], self.writer.settings.post_length)[0]
+        scores, tokens = np.sum(list(parts.values()), 0), self.vae.encode(texts, self.vae.settings.reply_length)
+        asked = self.vae.encode([post], self.vae.settings.post_length)[0]
         origin: dict[str, Any] = {"from": ["generator"]}
         if steering.topic >= 0 and options.explain:
             origin |= {"topic": steering.topic, "topic_words": self.topics.words(steering.topic)}
@@ -70,7 +70,7 @@ class Generator:
             yield Reply(texts[at], float(scores[at]) + penalty, None, "generated", details)
 
     def _contributions(self, post: str, texts: list[str], steering: Steering) -> dict[str, np.ndarray]:
-        parts = self.writer.evidence(Candidates.of([[post]], [texts])).contributions()
+        parts = self.vae.statistics(Candidates.of([[post]], [texts])).contributions()
         if steering.topic >= 0:
             shares = self.topics.mixtures(self.topics.corpus.terms(texts))[:, steering.topic]
             parts["topic"] = TOPIC_WEIGHT * steering.stress * shares
@@ -84,7 +84,7 @@ class Generator:
         cut: dict[str, Draft] = {}
         for attempt in range(ROUNDS):
             for number, (draws, decoding) in enumerate(_round(attempt, count, options)):
-                drafts = self.writer.drafts(post, draws, steering, decoding, seed_of(options.seed, attempt, number))
+                drafts = self.vae.drafts(post, draws, steering, decoding, seed_of(options.seed, attempt, number))
                 for key, draft in zip(reply_keys([draft.text for draft in drafts]), drafts, strict=True):
                     if key != echo and any(character.isalnum() for character in key):
                         (cut if draft.cut else finished).setdefault(key, draft)

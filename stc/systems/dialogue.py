@@ -7,24 +7,15 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from stc.systems.generation import TRAINER_SETTINGS
+from generator.dialogue.settings import KEYWORD_SETTINGS, SHARED_SETTINGS, DialogueSettings, preset
 from stc.systems.rows import PartKind, System, TrainOptions, with_settings
 from stc_core.errors import StcError
+from stc_core.settings import Training, setting_names
 
 if TYPE_CHECKING:
     from generator.dialogue.model import DialogueModel
     from stc.workspace import Workspace
     from stc_core.parts import Part
-
-# Named here, and checked against the dataclass by a test, so that the table of systems does not import torch.
-SHARED_SETTINGS = (
-    *("embedding", "width", "layers", "vocabulary", "context_length", "turn_length", "reply_length"),
-    *("no_repeat", "every_turn", "batch_tokens", "dropout"),
-)
-KEYWORD_SETTINGS = (
-    *("context_keywords", "predicted_keywords", "keyword_vocabulary", "wide_attention", "selector"),
-    *("wide_weight", "deep_weight", "rarity", "true_keywords", "copy", "copy_bonus"),
-)
 
 # Name: description, the settings that are its own, and those that make it what it is.
 MODELS: dict[str, tuple[str, tuple[str, ...], dict[str, bool]]] = {
@@ -38,10 +29,9 @@ MODELS: dict[str, tuple[str, tuple[str, ...], dict[str, bool]]] = {
 
 
 def _train(name: str, workspace: Workspace, options: TrainOptions, folder: Path) -> dict[str, Any]:
-    from generator.dialogue.course import prepare
-    from generator.dialogue.learning import task_of
-    from generator.dialogue.model import save_reader
-    from generator.dialogue.settings import preset
+    from generator.dialogue.dataset import prepare
+    from generator.dialogue.model import save_preprocessor
+    from generator.dialogue.training import task_of
     from stc_core.devices import choose_device
     from stc_core.seeds import seed_of
     from stc_core.training import train
@@ -51,16 +41,16 @@ def _train(name: str, workspace: Workspace, options: TrainOptions, folder: Path)
     training = with_settings(replace(training, seed=options.seed), options)
     device = choose_device(options.device)
     given, leaked = _validation(workspace, options)
-    lessons, validation = prepare(workspace.corpus, settings, given)
-    save_reader(lessons.reader, folder)
+    data, validation = prepare(workspace.corpus, settings, given)
+    save_preprocessor(data.preprocessor, folder)
     identity = f"{workspace.corpus.fingerprint} {seed_of(validation)}"
-    task = task_of(name, lessons, validation, device, options.seed, identity)
+    task = task_of(name, data, validation, device, options.seed, identity)
     facts = train(task, training, folder, workspace.checkpoints(name), device, options.deadline)
     sizes = {
-        "dialogues": len(lessons.dialogues.offsets) - 1,
+        "dialogues": len(data.dialogues.offsets) - 1,
         "validation_dialogues": len(validation),
         "leaked_validation_dialogues": leaked,
-        "words": len(lessons.reader.vocabulary),
+        "words": len(data.preprocessor.vocabulary),
         "parameters": sum(weight.numel() for weight in task.model.parameters()),
     }
     return {"preset": options.preset, **sizes, **facts, "settings": asdict(settings), "training": asdict(training)}
@@ -77,7 +67,6 @@ def _validation(workspace: Workspace, options: TrainOptions) -> tuple[list[list[
 
 def _load(name: str, workspace: Workspace, part: Part) -> DialogueModel:
     from generator.dialogue.model import DialogueModel
-    from generator.dialogue.settings import DialogueSettings
     from stc_core.devices import choose_device
 
     try:
@@ -98,7 +87,7 @@ PARTS = [
         name,
         partial(_train, name),
         partial(_load, name),
-        settings=SHARED_SETTINGS + own + TRAINER_SETTINGS,
+        settings=SHARED_SETTINGS + own + setting_names(Training),
         parallel=True,
     )
     for name, (_, own, _) in MODELS.items()

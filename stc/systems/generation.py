@@ -7,37 +7,27 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from generator.vae.settings import LDA_PRESETS, PRESETS, LdaSettings, VaeSettings
 from stc.systems.rows import PartKind, System, TrainOptions, with_settings
+from stc_core.settings import Training, setting_names
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from generator.topics import TopicModel
-    from generator.vae.writer import Writer
+    from generator.vae.inference import VaeModel
     from stc.workspace import Workspace
     from stc_core.parts import Part
     from stc_core.protocols import Context, Responder, Scorer
 
 RETRIEVED = 30  # comments whose topics G2 and G5 take
 
-# Named here, and checked against the dataclasses by a test, so that the table of systems does not import torch.
-LDA_SETTINGS = ("lda_topics", "lda_words", "lda_documents", "lda_passes")
-TRAINER_SETTINGS = (
-    *("epochs", "steps", "learning_rate", "matrix_rate", "weight_decay", "warmup", "decay_share", "clip"),
-    *("check_every", "patience", "bfloat16"),
-)
-VAE_SETTINGS = (
-    *("width", "layers", "latent", "vocabulary", "post_length", "reply_length", "min_reply_length", "max_copies"),
-    *("validation_pairs", "batch_size", "dropout", "free_nats"),
-    *("latent_share", "topic_share", "reverse_share", "blank_share"),
-)
-
 
 def _train_lda(workspace: Workspace, options: TrainOptions, folder: Path) -> dict[str, Any]:
-    from generator.topics import PRESETS, learn_topics
+    from generator.topics import learn_topics
     from stc_core.parts import save_arrays
 
-    settings = with_settings(PRESETS[options.preset], options)
+    settings = with_settings(LDA_PRESETS[options.preset], options)
     arrays = learn_topics(workspace.corpus, settings, options.seed, options.deadline)
     save_arrays(folder, arrays)
     words, topics = arrays["counts"].shape
@@ -51,10 +41,9 @@ def _load_lda(workspace: Workspace, part: Part) -> TopicModel:
 
 
 def _train_vae(workspace: Workspace, options: TrainOptions, folder: Path) -> dict[str, Any]:
-    from generator.vae.course import prepare
-    from generator.vae.learning import learn
-    from generator.vae.phrases import Phrases
-    from generator.vae.settings import PRESETS
+    from generator.vae.dataset import prepare
+    from generator.vae.ngrams import NgramFilter
+    from generator.vae.training import learn
     from stc_core.devices import choose_device
     from stc_core.parts import save_arrays
 
@@ -66,21 +55,19 @@ def _train_vae(workspace: Workspace, options: TrainOptions, folder: Path) -> dic
 
         held_out = read_held_out(workspace, options.validation, options.keep_leaked, options.encoding)
         validation = [dialogue.turns for dialogue in held_out.dialogues]
-    vocabulary, lessons = prepare(workspace.corpus, workspace.load("lda"), settings, options.seed, validation)
+    vocabulary, data = prepare(workspace.corpus, workspace.load("lda"), settings, options.seed, validation)
     vocabulary.save(folder / "vocabulary.json")
-    save_arrays(folder, {"phrases": Phrases.of(lessons.training.comments, lessons.training.pairs[:, 1]).bits})
+    save_arrays(folder, {"phrases": NgramFilter.of(data.training.comments, data.training.pairs[:, 1]).bits})
     identity = f"{workspace.corpus.fingerprint} {workspace.part('lda').fingerprint}"
-    facts = learn(
-        lessons, settings, training, (folder, workspace.checkpoints("vae")), device, options.deadline, identity
-    )
-    sizes = {"pairs": len(lessons.training), "validation_pairs": len(lessons.validation), "tokens": len(vocabulary)}
+    facts = learn(data, settings, training, (folder, workspace.checkpoints("vae")), device, options.deadline, identity)
+    sizes = {"pairs": len(data.training), "validation_pairs": len(data.validation), "tokens": len(vocabulary)}
     return {"preset": options.preset, **sizes, **facts, "settings": asdict(settings), "training": asdict(training)}
 
 
-def _load_vae(workspace: Workspace, part: Part) -> Writer:
-    from generator.vae.writer import Writer
+def _load_vae(workspace: Workspace, part: Part) -> VaeModel:
+    from generator.vae.inference import VaeModel
 
-    return Writer.load(part, len(workspace.load("lda")), workspace.corpus.pipeline.language)
+    return VaeModel.load(part, len(workspace.load("lda")), workspace.corpus.pipeline.language)
 
 
 def _post_topics(workspace: Workspace, contexts: Sequence[Context]) -> list[int]:
@@ -109,8 +96,10 @@ def _likelihood(workspace: Workspace) -> Scorer:
 
 
 PARTS = [
-    PartKind("lda", _train_lda, _load_lda, settings=LDA_SETTINGS, time_share=0.15),
-    PartKind("vae", _train_vae, _load_vae, needs=("lda",), settings=VAE_SETTINGS + TRAINER_SETTINGS, parallel=True),
+    PartKind("lda", _train_lda, _load_lda, settings=setting_names(LdaSettings), time_share=0.15),
+    PartKind(
+        "vae", _train_vae, _load_vae, needs=("lda",), settings=setting_names(VaeSettings, Training), parallel=True
+    ),
 ]
 SYSTEMS = [
     _system("G1", "the post's first topic", _post_topics, 0, 0.9),

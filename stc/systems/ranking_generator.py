@@ -12,7 +12,7 @@ from rankers.signals import GOOD, Signal
 from stc_core.protocols import Candidates, Context
 
 if TYPE_CHECKING:
-    from generator.vae.writer import Writer
+    from generator.vae.inference import VaeModel
 
 DRAWS, BEAM_WIDTH = 4, 4
 OFFERED = 3  # the generator knows best which of its drafts are fluent
@@ -21,17 +21,17 @@ _LIKELIHOODS = ("reply given post", "gain from the post", "post given reply")
 
 @dataclass(frozen=True)
 class HybridGenerator:
-    writer: Callable[[], Writer]  # loaded on first use: --no-generate need not wait for torch
+    vae: Callable[[], VaeModel]  # loaded on first use: --no-generate need not wait for torch
 
     def drafts(self, context: Context, seed: int) -> list[str]:
-        from generator.vae.writer import SAMPLING, Steering
+        from generator.vae.inference import SAMPLING, Steering
 
-        writer, beams = self.writer(), replace(SAMPLING, method="beam", width=BEAM_WIDTH)
-        drafts = writer.drafts(context[-1], DRAWS, Steering(), beams, seed)
+        vae, beams = self.vae(), replace(SAMPLING, method="beam", width=BEAM_WIDTH)
+        drafts = vae.drafts(context[-1], DRAWS, Steering(), beams, seed)
         texts = list(dict.fromkeys(draft.text for draft in drafts if not draft.cut))
-        scores = writer.relevance.score(Candidates.of([context], [texts]))
+        scores = vae.relevance.score(Candidates.of([context], [texts]))
         return [texts[at] for at in np.argsort(-scores, kind="stable")[:OFFERED]]
 
     def likelihoods(self, candidates: Candidates) -> list[Signal]:
-        features = self.writer().evidence(candidates).features()
+        features = self.vae().statistics(candidates).features()
         return [Signal(f"likelihoods: {name}", GOOD, features[name]) for name in _LIKELIHOODS]

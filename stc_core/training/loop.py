@@ -21,10 +21,10 @@ from stc_core.devices import join_processes, mixed_precision
 from stc_core.errors import StcError
 from stc_core.progress import log, progress
 from stc_core.seeds import seed_of
+from stc_core.settings import Training
 from stc_core.training.checkpoints import Checkpoints, load_weights, save_weights
 from stc_core.training.history import write_log, write_plot
 from stc_core.training.optimisers import make_optimisers
-from stc_core.training.schedule import Training
 
 SAVE_SECONDS = 60  # the most that a kill can lose
 LOG_STEPS = 50

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from stc_core.devices import fast_dtype
-from stc_core.training.schedule import Training
+from stc_core.settings import Training
 
 
 def make_optimisers(model: nn.Module, settings: Training) -> list[torch.optim.Optimizer]:

@@ -1,29 +1,8 @@
-"""How long training lasts, and how its learning rate moves."""
+"""Where training stands, and how its learning rate moves."""
 
 from dataclasses import dataclass, field
 
-from stc_core.settings import require_positive
-
-
-@dataclass(frozen=True)
-class Training:
-    """Training ends with the first of: `epochs`, `steps`, the deadline, or `patience` checks without gain."""
-
-    epochs: int = 20
-    steps: int = 0  # 0: no limit
-    learning_rate: float = 2e-3  # AdamW's
-    matrix_rate: float = 0.0  # above 0, Muon trains the linear and recurrent layers' matrices at this rate
-    weight_decay: float = 0.01
-    warmup: int = 30  # steps
-    decay_share: float = 0.6  # the rate falls to nothing over this last share of the training
-    clip: float = 1.0
-    check_every: int = 2000  # steps between validations; an epoch's end is one too
-    patience: int = 4  # each check without gain also halves the rate
-    bfloat16: bool = True  # where the hardware has it
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        require_positive(self, "epochs", "learning_rate", "clip", "check_every", "patience")
+from stc_core.settings import Training
 
 
 @dataclass

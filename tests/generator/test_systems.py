@@ -1,7 +1,7 @@
 """G1 to G5, `stc topics` and `stc test`, on a tiny model of the sample."""
 
 import json
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,15 +12,11 @@ from typer.testing import CliRunner
 import stc
 from generator.likelihood import Likelihoods
 from generator.tokens import split
-from generator.topics import LdaSettings
-from generator.vae.settings import VaeSettings
 from indexer.text import reply_key
 from stc.cli.main import app
-from stc.systems import generation
 from stc.testing import measure_systems
 from stc.testing.measures import bleu, distinct, paired_p_value
 from stc_core.protocols import Candidates
-from stc_core.training import Training
 
 POSTS = ["今天终于下雪了", "明天就要考试了，好紧张啊怎么办"]
 TINY = {"lda_topics": 12, "width": 32, "epochs": 3, "learning_rate": 0.01}
@@ -82,14 +78,14 @@ def test_replies_are_ranked_by_the_systems_scorer(trained):
 
 def test_both_likelihoods_prefer_the_real_pairing(trained):
     posts, comments = next(trained.corpus.text_pairs(limit=80))
-    writer = trained.load("vae")
+    vae = trained.load("vae")
     real, wrong = (
         Candidates.of([[post] for post in order], [[text] for text in comments]) for order in (posts, posts[::-1])
     )
-    for scorer in (writer.reply_given_post, writer.post_given_reply):
+    for scorer in (vae.reply_given_post, vae.post_given_reply):
         assert scorer.score(real).sum() > scorer.score(wrong).sum()
-    exact = writer.likelihoods(real.contexts, comments).log_probabilities
-    np.testing.assert_allclose(writer.reply_given_post.score(real), exact, rtol=0.01)
+    exact = vae.likelihoods(real.contexts, comments).log_probabilities
+    np.testing.assert_allclose(vae.reply_given_post.score(real), exact, rtol=0.01)
     assert np.isfinite(trained.score("", ["", "😀", "长" * 999], "G1")).all()
 
 
@@ -105,11 +101,6 @@ def test_lda_recovers_planted_topics(tmp_path):
     model = workspace.load("lda")
     *found, none = model.top(workspace.corpus.terms(["xqa", "yqb yqc xqa", "zqf", "unknown"]))
     assert [sorted(model.words(topic, 6)) for topic in found] == groups and none == -1
-
-
-def test_every_setting_can_be_set():
-    names = {field.name for kind in (LdaSettings, Training, VaeSettings) for field in fields(kind)}
-    assert {name for part in generation.PARTS for name in part.settings} == names - {"seed"}
 
 
 @pytest.mark.parametrize("setting", [{"width": 0}, {"dropout": 2}, {"epochs": 0}, {"min_reply_length": 500}])

@@ -1,14 +1,11 @@
 import json
-from dataclasses import fields
 
 import numpy as np
 import pytest
 
 import stc
-from generator.dialogue.course import all_dialogues
-from generator.dialogue.settings import DialogueSettings
-from stc.systems.dialogue import MODELS, PARTS
-from stc.systems.generation import TRAINER_SETTINGS
+from generator.dialogue.dataset import all_dialogues
+from stc.systems.dialogue import MODELS
 
 FOODS = ["soup", "rice", "fish"]
 TINY = {"embedding": 16, "width": 32, "dropout": 0.0, "matrix_rate": 0.02, "learning_rate": 0.01, "patience": 99}
@@ -103,8 +100,3 @@ def test_one_dialogue_and_bad_settings_are_refused(tmp_path):
         workspace.train("hred", preset="small")
     with pytest.raises(stc.StcError, match="layers=0"):
         workspace.train("hred", settings={"layers": 0})
-
-
-def test_every_setting_can_be_set():
-    offered = {name for part in PARTS for name in part.settings} - set(TRAINER_SETTINGS)
-    assert offered == {field.name for field in fields(DialogueSettings)}

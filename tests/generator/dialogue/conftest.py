@@ -4,10 +4,10 @@ import pytest
 import torch
 
 from generator.dialogue.keywords import Keywords
-from generator.dialogue.learning import new_network
 from generator.dialogue.model import DialogueModel
-from generator.dialogue.scenes import Dialogues, Reader
 from generator.dialogue.settings import DialogueSettings
+from generator.dialogue.training import new_network
+from generator.dialogue.windows import Dialogues, Preprocessor
 from indexer.text import Pipeline
 
 CHATS = [
@@ -34,11 +34,11 @@ def untrained():
     def make(kind="dawnet", **changes):
         settings, pipeline = replace(TINY, **changes), Pipeline.default("en")
         dialogues, vocabulary = Dialogues.read(CHATS, pipeline, settings.vocabulary)
-        reader = Reader(pipeline, vocabulary, Keywords(dialogues.idf(len(vocabulary)), 25), settings)
+        preprocessor = Preprocessor(pipeline, vocabulary, Keywords(dialogues.idf(len(vocabulary)), 25), settings)
         torch.manual_seed(0)
-        network = new_network(kind, reader).eval()
+        network = new_network(kind, preprocessor).eval()
         for weight in network.parameters():
             torch.nn.init.normal_(weight, std=0.4)
-        return DialogueModel(network, reader, torch.device("cpu"))
+        return DialogueModel(network, preprocessor, torch.device("cpu"))
 
     return make

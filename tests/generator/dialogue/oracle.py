@@ -70,10 +70,10 @@ def wide_channel(model, first, memory, mask, keywords, targets):
     return loss, said[:, keywords.shape[1] + 1 :]
 
 
-def direct_losses(model, scenes, true_keywords=False):
+def direct_losses(model, windows, true_keywords=False):
     """Each part of the loss, a response token. The decoder is given the true keywords only if asked."""
     settings = model.settings
-    exchanges = [(scene.turns[: exchange.seen], exchange) for scene in scenes for exchange in scene.exchanges]
+    exchanges = [(window.turns[: exchange.seen], exchange) for window in windows for exchange in window.exchanges]
     contexts = padded([[word for turn in turns for word in turn.tokens] for turns, _ in exchanges])
     responses = padded([exchange.response for _, exchange in exchanges])
     keywords = padded([exchange.keywords for _, exchange in exchanges], settings.context_keywords)

@@ -6,13 +6,13 @@ from torch.nn.utils.rnn import PackedSequence
 from generator.decoding import Decoding, decode
 from generator.vae.batches import FIRST_TOPIC, Batch, Sources, as_source, as_target
 from generator.vae.examples import GROUP, Examples, epoch_plan, held_out, worth_learning
-from generator.vae.learning import Lessons, new_model, task_of
 from generator.vae.lstm import LstmStack, Packing
 from generator.vae.model import Vae
-from generator.vae.phrases import Phrases
+from generator.vae.ngrams import NgramFilter
 from generator.vae.ranking import overlaps, varied
 from generator.vae.settings import VaeSettings
 from generator.vae.stepper import VaeStepper
+from generator.vae.training import TrainingData, new_model, task_of
 from generator.vocabulary import START
 from stc_core.ragged import Ragged
 from stc_core.training import Training, train
@@ -60,10 +60,10 @@ def learnt(comments, topics, folder, **changes):
     examples = Examples(
         Ragged.of(random.integers(4, 10, (len(rows), 5))), Ragged.of(comments), topics, np.c_[rows, rows]
     )
-    lessons = Lessons(*held_out(examples, 100, random), tokens=50, topics=8)
-    model = new_model(lessons, VaeSettings(width=32, layers=1, latent=4, dropout=0.0, batch_size=50, **changes), 0)
+    data = TrainingData(*held_out(examples, 100, random), tokens=50, topics=8)
+    model = new_model(data, VaeSettings(width=32, layers=1, latent=4, dropout=0.0, batch_size=50, **changes), 0)
     settings = Training(epochs=4, learning_rate=0.02, warmup=5, bfloat16=False)
-    return model, train(task_of(model, lessons, CPU), settings, folder, folder, CPU)["validation"]
+    return model, train(task_of(model, data, CPU), settings, folder, folder, CPU)["validation"]
 
 
 REPLIES = np.arange(10, 50).reshape(8, 5)
@@ -101,7 +101,7 @@ def test_short_and_stock_comments_are_dropped_and_whole_posts_held_out():
 
 def test_unseen_phrases_echo_and_variety_on_worked_examples():
     comments = Ragged.of([[5, 6, 7, 8, 9], [6, 7, 8, 4], [10] * 999, [9, 9, 9, 9]])
-    phrases, post = Phrases.of(comments, np.arange(3)), Ragged.of([[4, 11, 12, 13, 14]])
+    phrases, post = NgramFilter.of(comments, np.arange(3)), Ragged.of([[4, 11, 12, 13, 14]])
     replies = Ragged.of([[5, 6, 7, 8, 4], [5, 6, 7, 8], [9, 9, 9, 9], [11, 12, 13, 14], []])
     assert phrases.unseen(replies, post).tolist() == [0, 1, 3, 1, 0]
     np.testing.assert_allclose(overlaps(replies, post[0]), [[0, 0, 0, 1, 0], [0, 0, 0.75, 0, 0]])

@@ -11,8 +11,8 @@ from generator.likelihood import Likelihoods
 from generator.tokens import NUMBER, join, model_tokens
 from generator.vae.batches import FIRST_TOPIC, PLAIN, REVERSE, Batch, Sources, as_source, as_target, joined
 from generator.vae.model import Vae
-from generator.vae.phrases import Phrases
-from generator.vae.ranking import Evidence, overlaps
+from generator.vae.ngrams import NgramFilter
+from generator.vae.ranking import ReplyStatistics, overlaps
 from generator.vae.settings import VaeSettings
 from generator.vae.stepper import VaeStepper
 from generator.vocabulary import Vocabulary
@@ -47,34 +47,34 @@ class Draft:
     cut: bool  # by the length limit
 
 
-class EvidenceScorer:
-    def __init__(self, writer: "Writer", measure: Callable[[Evidence], np.ndarray]) -> None:
-        self.writer, self.measure = writer, measure
+class StatisticsScorer:
+    def __init__(self, vae: "VaeModel", measure: Callable[[ReplyStatistics], np.ndarray]) -> None:
+        self.vae, self.measure = vae, measure
 
     def score(self, candidates: Candidates) -> np.ndarray:
-        return self.measure(self.writer.evidence(candidates))
+        return self.measure(self.vae.statistics(candidates))
 
 
-class Writer:
+class VaeModel:
     """It reads a context's last turn. Each post has its own batches, so results never depend on the other posts."""
 
     def __init__(
-        self, model: Vae, vocabulary: Vocabulary, phrases: Phrases, language: str, device: torch.device
+        self, model: Vae, vocabulary: Vocabulary, phrases: NgramFilter, language: str, device: torch.device
     ) -> None:
         self.phrases = phrases
         self.model = model.to(device, fast_dtype(device)).eval().requires_grad_(False)
         self.settings, self.vocabulary, self.language, self.device = model.settings, vocabulary, language, device
         self.banned = (*Decoding.banned, *([vocabulary.ids[NUMBER]] if NUMBER in vocabulary.ids else []))
-        self.reply_given_post = EvidenceScorer(self, lambda evidence: evidence.reply)
-        self.post_given_reply = EvidenceScorer(self, lambda evidence: evidence.post)
-        self.relevance = EvidenceScorer(self, Evidence.total)
+        self.reply_given_post = StatisticsScorer(self, lambda statistics: statistics.reply)
+        self.post_given_reply = StatisticsScorer(self, lambda statistics: statistics.post)
+        self.relevance = StatisticsScorer(self, ReplyStatistics.total)
 
     @classmethod
-    def load(cls, part: Part, topics: int, language: str) -> "Writer":
+    def load(cls, part: Part, topics: int, language: str) -> "VaeModel":
         vocabulary = Vocabulary.load(part.folder / "vocabulary.json")
         model = Vae(VaeSettings(**part.facts["settings"]), len(vocabulary), topics)
         load_weights(model, part.folder / "weights.safetensors")
-        return cls(model, vocabulary, Phrases(part.array("phrases")), language, choose_device())
+        return cls(model, vocabulary, NgramFilter(part.array("phrases")), language, choose_device())
 
     def encode(self, texts: Sequence[str], limit: int) -> Ragged:
         return self.vocabulary.encode([row[:limit] for row in model_tokens(texts)])
@@ -105,18 +105,18 @@ class Writer:
     def _text(self, ids: list[int]) -> str:
         return join(self.vocabulary.decode(ids), self.language)
 
-    def evidence(self, candidates: Candidates) -> Evidence:
+    def statistics(self, candidates: Candidates) -> ReplyStatistics:
         """Both likelihoods of each candidate, and what is needed to weigh them."""
         bounds = candidates.offsets.tolist()
-        return Evidence.joined(
+        return ReplyStatistics.joined(
             [
-                self._evidence(context[-1], candidates.texts[start : min(start + TEXTS_A_BATCH, end)])
+                self._statistics(context[-1], candidates.texts[start : min(start + TEXTS_A_BATCH, end)])
                 for context, first, end in zip(candidates.contexts, bounds, bounds[1:], strict=False)
                 for start in range(first, end, TEXTS_A_BATCH)
             ]
         )
 
-    def _evidence(self, post: str, texts: Sequence[str]) -> Evidence:
+    def _statistics(self, post: str, texts: Sequence[str]) -> ReplyStatistics:
         settings, count = self.settings, len(texts)
         asked, replies = self.encode([post], settings.post_length), self.encode(texts, MAX_SCORED_TOKENS)
         sources = joined(
@@ -129,7 +129,7 @@ class Writer:
         batch = Batch.of(sources, joined(forwards, forwards, backwards), source_of, self.device, signals)
         given, alone, backward = self._log_probabilities(batch).reshape(3, count)
         unseen = self.phrases.unseen(replies, asked)
-        return Evidence(
+        return ReplyStatistics(
             given, alone, backward, forwards.lengths, backwards.lengths, unseen, *overlaps(replies, asked[0])
         )
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from generator.dialogue.scenes import Dialogues, windows
 from generator.dialogue.settings import DialogueSettings
+from generator.dialogue.windows import Dialogues, window_bounds
 from generator.dialogue.words import marked_words
 from indexer.text import Pipeline
 
@@ -32,25 +32,25 @@ def test_idf_takes_a_dialogue_as_a_document():
 
 
 def test_a_responses_keywords_are_selected_or_new(untrained):
-    reader = untrained(context_keywords=3).reader
-    scene = reader.question(["The train is hot.", "Soup, soup, zzz and tennis."], ["Hot soup is spicy!"])
-    (exchange,) = scene.exchanges
-    assert reader.vocabulary.decode(exchange.keywords) == ["soup", "train", "hot"]
+    preprocessor = untrained(context_keywords=3).preprocessor
+    window = preprocessor.context_window(["The train is hot.", "Soup, soup, zzz and tennis."], ["Hot soup is spicy!"])
+    (exchange,) = window.exchanges
+    assert preprocessor.vocabulary.decode(exchange.keywords) == ["soup", "train", "hot"]
     assert exchange.selected == [True, False, True]
-    assert reader.vocabulary.decode(exchange.new_keywords) == ["spicy"]
+    assert preprocessor.vocabulary.decode(exchange.new_keywords) == ["spicy"]
 
 
 def test_a_long_chat_keeps_its_latest_turns_and_the_whole_response(untrained):
-    reader = untrained(context_length=9, turn_length=4).reader
-    scene = reader.question(["train", "soup soup", "play chess play chess golf", "tennis"], ["rice " * 9])
-    spelt = [" ".join(reader.vocabulary.decode(turn.tokens)) for turn in scene.turns]
+    preprocessor = untrained(context_length=9, turn_length=4).preprocessor
+    window = preprocessor.context_window(["train", "soup soup", "play chess play chess golf", "tennis"], ["rice " * 9])
+    spelt = [" ".join(preprocessor.vocabulary.decode(turn.tokens)) for turn in window.turns]
     assert spelt == ["play chess play chess </s>", "tennis </s>"]
-    assert len(scene.exchanges[0].response) == 10
+    assert len(window.exchanges[0].response) == 10
 
 
 @given(st.lists(st.integers(1, 30), min_size=2, max_size=20), st.integers(1, 60), st.booleans())
 def test_windows_learn_each_turn_once_from_a_context_that_fits(lengths, room, every_turn):
-    found = windows(lengths, DialogueSettings(context_length=room, every_turn=every_turn))
+    found = window_bounds(lengths, DialogueSettings(context_length=room, every_turn=every_turn))
     learnt = [turn for _, first, end in found for turn in range(first, end)]
     assert learnt == list(range(1 if every_turn else len(lengths) - 1, len(lengths)))
     for start, first, end in found:

@@ -31,11 +31,11 @@ def _hashes(texts: Ragged) -> tuple[np.ndarray, np.ndarray]:
 
 
 @dataclass(frozen=True, eq=False)
-class Phrases:
+class NgramFilter:
     bits: np.ndarray  # uint8
 
     @classmethod
-    def of(cls, texts: Ragged, rows: np.ndarray) -> "Phrases":
+    def of(cls, texts: Ragged, rows: np.ndarray) -> "NgramFilter":
         bits = np.zeros(min(BITS_A_PHRASE * int(texts.lengths[rows].sum()), MAX_BITS) // 8 + 1, np.uint8)
         for start in range(0, len(rows), ROWS_A_BATCH):
             hashes, _ = _hashes(texts.take(rows[start : start + ROWS_A_BATCH]))

@@ -1,4 +1,4 @@
-"""Dialogues as word ids, cut into the scenes that a model reads."""
+"""Dialogues as word ids, cut into the windows that a model reads."""
 
 from array import array
 from collections import Counter, defaultdict
@@ -24,7 +24,7 @@ class Turn:
 
 @dataclass(frozen=True)
 class Exchange:
-    """A response to the first `seen` turns of a scene. `keywords` come from those turns alone."""
+    """A response to the first `seen` turns of a window. `keywords` come from those turns alone."""
 
     seen: int
     keywords: list[int]
@@ -34,7 +34,7 @@ class Exchange:
 
 
 @dataclass(frozen=True)
-class Scene:
+class Window:
     """Turns that are encoded once, for all the exchanges."""
 
     turns: Sequence[Turn]
@@ -85,10 +85,10 @@ def oldest_to_read(lengths: Sequence[int], room: int) -> int:
     return len(lengths) - max(int(np.searchsorted(np.cumsum(lengths[::-1]), room, "right")), 1)
 
 
-def windows(lengths: Sequence[int], settings: DialogueSettings) -> list[tuple[int, int, int]]:
-    """A dialogue's scenes as (first turn read, first turn learnt, end), which learn each turn once.
+def window_bounds(lengths: Sequence[int], settings: DialogueSettings) -> list[tuple[int, int, int]]:
+    """A dialogue's windows as (first turn read, first turn learnt, end), which learn each turn once.
 
-    When the context outgrows its limit, a new scene starts with half as much.
+    When the context outgrows its limit, a new window starts with half as much.
     """
     room, last = settings.context_length, len(lengths) - 1
     if not settings.every_turn:
@@ -102,8 +102,8 @@ def windows(lengths: Sequence[int], settings: DialogueSettings) -> list[tuple[in
 
 
 @dataclass(frozen=True, eq=False)
-class Reader:
-    """Makes scenes, the same way for training and for replying."""
+class Preprocessor:
+    """Makes windows, the same way for training and for replying."""
 
     pipeline: Pipeline
     vocabulary: Vocabulary
@@ -130,12 +130,12 @@ class Reader:
         selected = [word in answered for word in keywords]
         return Exchange(len(context), keywords, response.tokens, selected, new[: self.settings.predicted_keywords])
 
-    def lesson(self, turns: Sequence[Turn], first: int) -> Scene:
+    def training_window(self, turns: Sequence[Turn], first: int) -> Window:
         """Every turn from `first` on is the response to those before it."""
         turns = [self.shortened(turn) for turn in turns]
-        return Scene(turns[:-1], [self.exchange(turns[:seen], turns[seen]) for seen in range(first, len(turns))])
+        return Window(turns[:-1], [self.exchange(turns[:seen], turns[seen]) for seen in range(first, len(turns))])
 
-    def question(self, context: Sequence[str], responses: Sequence[str] = ("",)) -> Scene:
+    def context_window(self, context: Sequence[str], responses: Sequence[str] = ("",)) -> Window:
         """One context with any number of responses to it, which are kept whole."""
         room, latest = self.settings.context_length, list[Turn]()
         for text in reversed(context or [""]):
@@ -144,4 +144,4 @@ class Reader:
             if room < 0 and latest:
                 break
             latest.insert(0, turn)
-        return Scene(latest, [self.exchange(latest, self.turn(text)) for text in responses])
+        return Window(latest, [self.exchange(latest, self.turn(text)) for text in responses])

@@ -1,11 +1,11 @@
-"""From an indexed corpus to the scenes that a dialogue model learns from."""
+"""From an indexed corpus to the windows that a dialogue model learns from."""
 
 from collections.abc import Iterator, Sequence
 
 from generator.dialogue.keywords import Keywords
-from generator.dialogue.learning import Lessons
-from generator.dialogue.scenes import Dialogues, Reader
 from generator.dialogue.settings import DialogueSettings
+from generator.dialogue.training import TrainingData
+from generator.dialogue.windows import Dialogues, Preprocessor
 from indexer.corpus import Corpus
 from stc_core.errors import StcError
 from stc_core.progress import progress
@@ -25,8 +25,8 @@ def all_dialogues(corpus: Corpus) -> Iterator[Sequence[str]]:
 
 def prepare(
     corpus: Corpus, settings: DialogueSettings, validation: Sequence[Sequence[str]] = ()
-) -> tuple[Lessons, Sequence[Sequence[str]]]:
-    """The lessons and the validation dialogues. If none are given, some are held out, evenly spaced."""
+) -> tuple[TrainingData, Sequence[Sequence[str]]]:
+    """The data and the validation dialogues. If none are given, some are held out, evenly spaced."""
     held_out: list[Sequence[str]] = []
     stride = max(20, (corpus.counts["dialogue"] or corpus.counts["pair"]) // HELD_OUT)
 
@@ -43,4 +43,6 @@ def prepare(
     if not validation and not held_out:
         raise StcError("A dialogue model needs at least two dialogues or pairs: index a larger corpus.")
     keywords = Keywords(dialogues.idf(len(vocabulary)), settings.keyword_vocabulary)
-    return Lessons.of(dialogues, Reader(corpus.pipeline, vocabulary, keywords, settings)), validation or held_out
+    return TrainingData.of(
+        dialogues, Preprocessor(corpus.pipeline, vocabulary, keywords, settings)
+    ), validation or held_out

@@ -8,8 +8,8 @@ import numpy as np
 from generator.tokens import model_tokens
 from generator.topics import TopicModel
 from generator.vae.examples import Examples, held_out, tokenise, worth_learning
-from generator.vae.learning import Lessons
 from generator.vae.settings import VaeSettings
+from generator.vae.training import TrainingData
 from generator.vocabulary import Vocabulary
 from indexer.corpus import Corpus
 from stc_core.errors import StcError
@@ -19,7 +19,7 @@ from stc_core.ragged import Ragged
 
 def prepare(
     corpus: Corpus, topics: TopicModel, settings: VaeSettings, seed: int, validation: Sequence[Sequence[str]] = ()
-) -> tuple[Vocabulary, Lessons]:
+) -> tuple[Vocabulary, TrainingData]:
     """Without `validation` dialogues, some of the corpus's posts are held out."""
     posts = corpus.counts["post"]
 
@@ -49,7 +49,7 @@ def prepare(
         parts = examples, _given(validation[: settings.validation_pairs], vocabulary, examples)
     else:
         parts = held_out(examples, settings.validation_pairs, random)
-    return vocabulary, Lessons(*parts, len(vocabulary), len(topics))
+    return vocabulary, TrainingData(*parts, len(vocabulary), len(topics))
 
 
 def _given(dialogues: Sequence[Sequence[str]], vocabulary: Vocabulary, like: Examples) -> Examples:

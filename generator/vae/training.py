@@ -21,25 +21,25 @@ PROBE_PAIRS = 2000  # of the validation pairs, for the measures beyond perplexit
 
 
 @dataclass(frozen=True, eq=False)
-class Lessons:
+class TrainingData:
     training: Examples
     validation: Examples
     tokens: int  # in the vocabulary
     topics: int
 
 
-def new_model(lessons: Lessons, settings: VaeSettings, seed: int) -> Vae:
+def new_model(data: TrainingData, settings: VaeSettings, seed: int) -> Vae:
     torch.manual_seed(seed)
-    model = Vae(settings, lessons.tokens, lessons.topics)
-    sample = lessons.training.comments.take(lessons.training.pairs[:: len(lessons.training) // 200_000 + 1, 1])
-    counts = np.bincount(sample.values, minlength=lessons.tokens)
+    model = Vae(settings, data.tokens, data.topics)
+    sample = data.training.comments.take(data.training.pairs[:: len(data.training) // 200_000 + 1, 1])
+    counts = np.bincount(sample.values, minlength=data.tokens)
     counts[END] = len(sample)
     model.output.start_from(counts)
     return model
 
 
-def task_of(model: Vae, lessons: Lessons, device: torch.device) -> Task:
-    settings, examples = model.settings, lessons.training
+def task_of(model: Vae, data: TrainingData, device: torch.device) -> Task:
+    settings, examples = model.settings, data.training
     # A small corpus gets small batches, so that an epoch still has some steps.
     size = settings.batch_size or int(
         np.clip(len(examples) // 200, 32, GPU_BATCH if device.type == "cuda" else CPU_BATCH)
@@ -48,13 +48,13 @@ def task_of(model: Vae, lessons: Lessons, device: torch.device) -> Task:
         model,
         plan=lambda random: epoch_plan(examples, size, random),
         batch=lambda pairs, random, _: training_batch(examples, pairs, settings, random, device),
-        validate=lambda: validate(model, lessons.validation, device),
-        validation_steps=0.3 * (len(lessons.validation) + 4 * min(len(lessons.validation), PROBE_PAIRS)) / size,
+        validate=lambda: validate(model, data.validation, device),
+        validation_steps=0.3 * (len(data.validation) + 4 * min(len(data.validation), PROBE_PAIRS)) / size,
     )
 
 
 def learn(
-    lessons: Lessons,
+    data: TrainingData,
     settings: VaeSettings,
     training: Training,
     folders: tuple[Path, Path],
@@ -63,8 +63,8 @@ def learn(
     identity: str,
 ) -> dict[str, Any]:
     """Train into the first folder, with checkpoints in the second."""
-    task = task_of(new_model(lessons, settings, training.seed), lessons, device)
-    identity = f"{identity} {settings} {seed_of(lessons.validation.pairs.tolist())}"
+    task = task_of(new_model(data, settings, training.seed), data, device)
+    identity = f"{identity} {settings} {seed_of(data.validation.pairs.tolist())}"
     return train(replace(task, identity=identity), training, *folders, device, deadline)
 
 
