@@ -48,12 +48,7 @@ class LstmStack(nn.Module):
         outputs = []
         for layer, (h, c) in zip(self.layers, states, strict=True):
             read = dropout(x, self.dropout_rate if self.training else 0.0)
-            if x.is_cpu:
-                weights = (layer.weight_ih_l0.to(x.dtype), layer.weight_hh_l0.to(x.dtype), _bias(layer))
-                output = _PackedLstm.apply(read, h.to(x.dtype), c.float(), *weights, sizes)
-            else:
-                packed = PackedSequence(read, torch.tensor(sizes))
-                output = layer(packed, (h.to(x.dtype)[None].contiguous(), c.to(x.dtype)[None].contiguous()))[0].data
+            output = (run_fused if x.is_cpu else run_packed)(layer, read, sizes, (h, c))
             outputs.append(output)
             x = x + output.to(x.dtype)
         return x, outputs
@@ -71,6 +66,19 @@ class LstmStack(nn.Module):
             after.append((h, c))
             x = x + h
         return x, after
+
+
+def run_packed(layer: Any, x: Tensor, sizes: list[int], state: LayerState) -> Tensor:
+    """By torch's own LSTM, which is one cuDNN call on a GPU."""
+    dtype = layer.weight_ih_l0.dtype
+    with torch.autocast(x.device.type, enabled=False):  # it would choose float16, which needs loss scaling
+        first = tuple(each.to(dtype)[None].contiguous() for each in state)
+        return layer(PackedSequence(x.to(dtype), torch.tensor(sizes)), first)[0].data
+
+
+def run_fused(layer: Any, x: Tensor, sizes: list[int], state: LayerState) -> Tensor:
+    weights = (layer.weight_ih_l0.to(x.dtype), layer.weight_hh_l0.to(x.dtype), _bias(layer))
+    return _PackedLstm.apply(x, state[0].to(x.dtype), state[1].float(), *weights, sizes)
 
 
 def _bias(layer: Any) -> Tensor:
