@@ -62,7 +62,7 @@ class ServerBackEnd:
 
         def search_from(start: int) -> list[np.ndarray]:
             bodies = [body(query) for query in asked[start : start + step]]
-            answers = self._client.search(self._location.index(field), bodies, whole_idf=self._location.shards > 1)
+            answers = self._client.search(self._location.index(field), bodies, whole_idf=self._location.shards != 1)
             return [np.array([hit["sort"] for hit in hits.get("hits", ())]).reshape(-1, 2) for hits in answers]
 
         lists = [hits for part in self._client.map(search_from, range(0, len(asked), step)) for hits in part]

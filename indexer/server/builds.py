@@ -2,10 +2,13 @@
 
 import hashlib
 import secrets
+import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 
@@ -23,7 +26,7 @@ from stc_core.ragged import Ragged
 
 ROWS_A_BULK = 4000
 BYTES_A_BULK = 5 * 2**20  # some hosted clusters take no more than 10 MB
-MERGE_TIMEOUT = 3600.0
+MERGE_TIMEOUT, MERGE_POLL = 3600.0, 0.25  # seconds
 
 
 def make_build(corpus: Corpus, options: ServerOptions, previous: Location | None, home: Path) -> Location:
@@ -41,9 +44,9 @@ def make_build(corpus: Corpus, options: ServerOptions, previous: Location | None
         live = previous.build if previous else None
         found = _drop_builds(client, location.owner, keep=live)
         try:
+            location = _create_all(client, replace(location, shards=0) if client.serverless else location)
             with progress("Loading the server", sum(location.documents.values())) as advance:
                 for table in FIELDS:
-                    _create(client, location, table)
                     for count in _load(client, corpus, location, table):
                         advance(count)
             _finish(client, location, options.replicas)
@@ -102,6 +105,18 @@ def _drop_builds(client: Client, owner: str, keep: str | None) -> bool:
     return kept
 
 
+def _create_all(client: Client, location: Location) -> Location:
+    """An account that may not see the server's version learns only here that it is serverless."""
+    try:
+        for table in FIELDS:
+            _create(client, location, table)
+    except ServerError as error:
+        if not location.shards or "serverless mode" not in str(error):
+            raise
+        return _create_all(client, replace(location, shards=0))
+    return location
+
+
 def _create(client: Client, location: Location, table: Field) -> None:
     index = location.index(table)
     try:
@@ -128,11 +143,29 @@ def _load(client: Client, corpus: Corpus, location: Location, table: Field) -> I
 
 
 def _finish(client: Client, location: Location, replicas: int | None) -> None:
-    """Merging speeds every later search, and drops the doubles of a retried load, which would skew IDF."""
     indices = ",".join(location.indices)
+    client.request("POST", f"/{indices}/_refresh")
+    if not location.shards:  # serverless: it merges and replicates by itself
+        return
     with progress("Merging on the server"):
-        client.request("POST", f"/{indices}/_refresh")
-        client.request("POST", f"/{indices}/_forcemerge?max_num_segments=1", timeout=MERGE_TIMEOUT)
-        client.request("POST", f"/{indices}/_refresh")
+        try:
+            _merge(client, indices)
+        except ServerError as error:
+            log.warning("The build is complete, but may not be merged, which slows searches: %s", error)
+    client.request("POST", f"/{indices}/_refresh")
     copies = {"auto_expand_replicas": "0-1"} if replicas is None else {"number_of_replicas": replicas}
     client.request("PUT", f"/{indices}/_settings", {"index": copies})
+
+
+def _merge(client: Client, indices: str) -> None:
+    """Merging speeds every later search, and drops the doubles of a retried load, which would skew IDF."""
+    target, deadline = f"/{indices}/_forcemerge?max_num_segments=1", time.monotonic() + MERGE_TIMEOUT
+    try:  # as a task, because a proxy cuts long calls off
+        task = client.request("POST", f"{target}&wait_for_completion=false").get("task")
+        while task and not client.request("GET", f"/_tasks/{quote(str(task), safe=':')}").get("completed"):
+            if time.monotonic() > deadline:
+                log.warning("The server is still merging; searches are slower until it has finished.")
+                return
+            time.sleep(MERGE_POLL)
+    except ServerError:  # an older server, or an account that may not watch tasks
+        client.request("POST", target, timeout=MERGE_TIMEOUT)

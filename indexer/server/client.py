@@ -56,13 +56,17 @@ class Client:
         self._patience = _patience()
         self._greeted = False
         self._giving_up = threading.local()
+        self.serverless = False
         try:
-            if not isinstance(self.request("GET", "/", timeout=GREETING_TIMEOUT).get("version"), dict):
+            if not isinstance(version := self.request("GET", "/", timeout=GREETING_TIMEOUT).get("version"), dict):
                 raise self._not_a_server()
+            self.serverless = version.get("build_flavor") == "serverless"
         except ServerError as error:
             if error.kind != "forbidden":  # an account may have rights to its indices alone
                 raise
         self._greeted = True
+        if self.serverless and (options.shards != 1 or options.replicas is not None):
+            raise ServerError(f"{self.url} is serverless and chooses its own shards and replicas: give neither option.")
 
     def close(self) -> None:
         self._transport.close()
@@ -146,7 +150,7 @@ class Client:
             raise self._not_a_server() from None
         except et.TransportError as error:
             if isinstance(error, et.TlsError) and not self._greeted:
-                raise self._untrusted(str(error.errors[0] if error.errors else error)) from None
+                raise self._untrusted(str(error.message)) from None
             cause = "does not answer: check the address (and http or https), and that the server is running."
             raise _PassingError(cause, PATIENCE if self._greeted else GREETING_PATIENCE) from None
         if meta.status not in (401, 403, *BUSY) and not (self._greeted or meta.status == 200):
@@ -222,8 +226,10 @@ def _transport(options: ServerOptions) -> et.Transport:
         node = url_to_node_config(options.url, use_default_ports_for_scheme=True)
         node = node.replace(connections_per_node=4 * CONNECTIONS)
         if node.scheme == "https" and options.ca_file:
-            ssl.create_default_context(cafile=options.ca_file)  # says now what the first request would say obscurely
-            node = node.replace(ca_certs=str(options.ca_file))
+            context = ssl.create_default_context(cafile=options.ca_file)
+            # Python 3.13 sets this flag, which rejects the authority that Elasticsearch makes: it lacks keyUsage.
+            context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+            node = node.replace(ssl_context=context)
     except OSError:
         raise StcError(f"{options.ca_file} is missing or holds no certificate: give a PEM file.") from None
     except ValueError:

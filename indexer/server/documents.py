@@ -32,10 +32,9 @@ _PROPERTIES = {
 
 def index_definition(location: Location) -> dict[str, Any]:
     """`id` and `text` are in the source alone. Replicas come after loading."""
+    layout = {"number_of_shards": location.shards, "number_of_replicas": 0, "refresh_interval": -1}
     settings = {
-        "number_of_shards": location.shards,
-        "number_of_replicas": 0,
-        "refresh_interval": -1,
+        **(layout if location.shards else {}),
         "similarity": {"stc": {"type": "BM25", "k1": K1, "b": B}},
     }
     mappings = {"dynamic": False, "_meta": {"stc": location.mark}, "properties": _PROPERTIES}

@@ -20,7 +20,7 @@ class Location:
     name: str
     owner: str  # the workspace that made it
     build: str  # random, so that no two builds ever share an index's name
-    shards: int
+    shards: int  # 0 on a serverless cluster, which chooses for itself
     documents: dict[str, int]
     probe: dict[str, Any] | None  # a field, a term and its best score on the embedded index
     ca_file: str | None = None

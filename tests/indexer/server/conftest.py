@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import threading
 from fnmatch import fnmatch
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -9,7 +10,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from indexer.server import client
+from indexer.server import builds, client
 
 PAIRS = [("周末去爬黄山", "黄山的日出很美"), ("晚饭吃什么", "晚饭吃饺子"), ("今天终于下雪了", "下雪天适合爬黄山看雪景")]
 
@@ -22,12 +23,24 @@ class Mock(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.indices = {}
         self.authorization = None
+        self.flavor = "default"
+        self.requests = []  # each one's target and lines
+        self.merging = 0  # how many more times the merge's task is reported as running
         self.tamper = lambda endpoint, answer: None
         self.item_status = lambda document: 201
 
     def answer(self, method, names, endpoint, lines):
         if not names:
-            return 200, {"version": {"number": "8.15.0"}}
+            return 200, {"version": {"number": "8.15.0", "build_flavor": self.flavor}}
+        if self.flavor == "serverless" and endpoint == "_forcemerge":
+            return 410, {"error": {"type": "api_not_available_exception"}}
+        if self.flavor == "serverless" and method == "PUT" and re.search("shards|replicas", json.dumps(lines)):
+            return 400, {"error": {"reason": "Settings [...] are not available when running in serverless mode"}}
+        if names == "_tasks":
+            self.merging -= 1
+            return 200, {"completed": self.merging < 0}
+        if endpoint == "_forcemerge" and "wait_for_completion=false" in self.requests[-1][0]:
+            return 200, {"task": "node:1"}
         if method == "PUT" and not endpoint:
             if names in self.indices:
                 return 400, {"error": {"type": "resource_already_exists_exception"}}
@@ -81,6 +94,7 @@ class Handler(BaseHTTPRequestHandler):
         mock = self.server
         lines = [json.loads(line) for line in self.rfile.read(int(self.headers["content-length"] or 0)).splitlines()]
         names, _, endpoint = urlsplit(self.path).path[1:].partition("/")
+        mock.requests.append((self.path, lines))
         if mock.authorization not in (None, given := self.headers["authorization"]):
             status, answer = 401, {"error": {"reason": f"bad header {given}"}}
         else:
@@ -107,6 +121,7 @@ def no_settings_from_outside(monkeypatch):
 def mock(monkeypatch):
     monkeypatch.setenv("STC_SERVER_PATIENCE", "0.6")
     monkeypatch.setattr(client, "FIRST_PAUSE", 0.001)
+    monkeypatch.setattr(builds, "MERGE_POLL", 0.001)
     with Mock() as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server

@@ -6,6 +6,8 @@ from itertools import count
 
 import pytest
 import trustme
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
 
 import stc
 from indexer.server import ServerOptions, check, client
@@ -152,8 +154,26 @@ def test_no_secret_reaches_a_file_a_log_or_a_message(mock, index, caplog):
     assert not [text for text in (*seen, str(refusal.value)) if "sesame" in text or BASIC.split()[1] in text]
 
 
-def test_certificates_are_verified(mock, index, tmp_path):
-    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+def authority_without_key_usage():
+    """Like the one that Elasticsearch makes for itself."""
+    usual = trustme.CA()
+    key = serialization.load_pem_private_key(usual.private_key_pem.bytes(), None)
+    old = x509.load_pem_x509_certificate(usual.cert_pem.bytes())
+    kept = [extension for extension in old.extensions if not isinstance(extension.value, x509.KeyUsage)]
+    dates = old.not_valid_before_utc, old.not_valid_after_utc
+    new = x509.CertificateBuilder(old.issuer, old.subject, key.public_key(), 1, *dates, kept).sign(key, hashes.SHA256())
+    return trustme.CA.from_pem(new.public_bytes(serialization.Encoding.PEM), usual.private_key_pem.bytes())
+
+
+@pytest.mark.parametrize("make_authority", [trustme.CA, authority_without_key_usage])
+def test_certificates_are_verified(mock, index, tmp_path, monkeypatch, make_authority):
+    def as_strict_as_python_3_13(*arguments, create=ssl.create_default_context, **options):
+        context = create(*arguments, **options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", as_strict_as_python_3_13)
+    authority, context = make_authority(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert("127.0.0.1").configure_cert(context)
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     trustme.CA().cert_pem.write_to_path(tmp_path / "other.pem")
@@ -169,6 +189,43 @@ def test_certificates_are_verified(mock, index, tmp_path):
         with pytest.raises(StcError, match=message):
             index(url=url, ca_file=ca_file)
     assert replies(stc.open(index(url=url, ca_file=tmp_path / "ca.pem").path)) == REPLIES
+    with pytest.raises(StcError, match="cannot be verified for that host"):
+        index(url=url.replace("127.0.0.1", "localhost"), ca_file=tmp_path / "ca.pem")
+
+
+@pytest.mark.parametrize("version_hidden", [False, True])
+def test_a_serverless_cluster_chooses_its_own_shards(mock, index, version_hidden):
+    mock.flavor = "serverless"
+    mock.tamper = lambda _, answer: (403, {"error": "no monitor"}) if version_hidden and "version" in answer else None
+    assert replies(stc.open(index().path)) == REPLIES
+    searches = [lines[0] for target, lines in mock.requests if "_msearch" in target and "bool" in lines[1]["query"]]
+    assert searches and all(header == {"search_type": "dfs_query_then_fetch"} for header in searches)
+
+
+def test_shards_are_refused_on_a_serverless_cluster_before_the_corpus_is_read(mock):
+    mock.flavor = "serverless"
+    with pytest.raises(StcError, match="chooses its own shards"):
+        check(ServerOptions(mock.url, shards=2))
+
+
+def test_the_merge_is_awaited_as_a_task_behind_a_proxy_that_cuts_long_calls_off(mock, index, caplog):
+    mock.merging = 3
+    mock.tamper = lambda endpoint, answer: (504, "") if endpoint == "_forcemerge" and "task" not in answer else None
+    assert replies(index()) == REPLIES
+    assert mock.merging == -1 and "merged" not in caplog.text
+
+
+@pytest.mark.parametrize(("refused", "status"), [("task", 400), ("completed", 403)])
+def test_without_tasks_the_merge_is_one_call(mock, index, refused, status):
+    mock.tamper = lambda _, answer: (status, {"error": "no"}) if refused in answer else None
+    assert replies(index()) == REPLIES
+    assert any(target.endswith("_forcemerge?max_num_segments=1") for target, _ in mock.requests)
+
+
+def test_a_merge_that_fails_does_not_cost_the_build(mock, index, caplog):
+    mock.tamper = lambda endpoint, _: (504, "") if endpoint == "_forcemerge" else None
+    assert replies(index()) == REPLIES
+    assert "may not be merged" in caplog.text
 
 
 def test_a_rebuild_drops_the_old_build_and_its_readers_are_told(mock, index):
