@@ -18,6 +18,7 @@ from stc_core.progress import log
 Gains = tuple[float, ...]  # of L1, L2, ...
 DEFAULT_GAINS: Gains = (1.0, 3.0)
 GAINS_LINE = "# gains "
+MODEL_LINE = "# model-labelled by "
 _LEVEL = re.compile(r"L?(\d{1,3})(?:[.,]0+)?", re.IGNORECASE)
 TOPIC_NAMES = ("topic", "topic id", "post id", "query id", "qid", "帖子id", "问题id")
 LABEL_NAMES = ("label", "level", "relevance", "rel", "grade", "score", "标签", "标注")
@@ -55,6 +56,7 @@ class Qrels:
     levels: Mapping[str, Mapping[str, int]]
     gains: Gains | None = None  # stated by a file of summed labels
     source: str = "the qrels"
+    models: tuple[str, ...] = ()  # the language models that gave any of the labels
 
     @staticmethod
     def read(*paths: File, encoding: str = "utf-8") -> "Qrels":
@@ -70,13 +72,15 @@ class Qrels:
         for file in files:
             for topic, judged in file.levels.items():
                 levels.setdefault(topic, {}).update(judged)
-        return Qrels(levels, files[0].gains if files else None, source)
+        models = tuple(sorted({model for file in files for model in file.models}))
+        return Qrels(levels, files[0].gains if files else None, source, models)
 
     def __len__(self) -> int:
         return sum(map(len, self.levels.values()))
 
     def __str__(self) -> str:
         lines = [GAINS_LINE + format_gains(self.gains)] if self.gains else []
+        lines += [MODEL_LINE + model for model in self.models]
         lines += [
             f"{topic}\t{item}\tL{level}" for topic, judged in self.levels.items() for item, level in judged.items()
         ]
@@ -91,7 +95,7 @@ class Qrels:
             topic: {text_hash(text) if (text := item_text(item)) else item: level for item, level in judged.items()}
             for topic, judged in self.levels.items()
         }
-        return Qrels(levels, self.gains, self.source)
+        return Qrels(levels, self.gains, self.source, self.models)
 
     def is_covered_by(self, others: Sequence["Qrels"]) -> bool:
         """Whether every reply judged here is judged in one of the others too."""
@@ -140,11 +144,13 @@ def _split(line: str) -> list[str]:
 def _read_file(path: Path, encoding: str) -> Qrels:
     file = TextFile(path, encoding)
     levels: dict[str, dict[str, int]] = {}
-    gains = None
+    gains, models = None, []
     for number, cells in _rows(file):
         fields = [cell for cell in cells if cell]
         if (line := " ".join(fields)).startswith(GAINS_LINE):
             gains = parse_gains(line.removeprefix(GAINS_LINE))
+        if line.startswith(MODEL_LINE):
+            models.append(line.removeprefix(MODEL_LINE))
         if not fields or line.startswith("# "):
             continue
         if len(fields) < 3 or (level := parse_level(fields[-1])) is None:
@@ -159,7 +165,7 @@ def _read_file(path: Path, encoding: str) -> Qrels:
             raise file.error(number, f"{item} already has another label for {topic}; keep one of them")
     if not levels:
         raise StcError(f"{path} holds no judgments; write one a line, as `topic item L2`")
-    return Qrels(levels, gains, str(path))
+    return Qrels(levels, gains, str(path), tuple(models))
 
 
 class Label(NamedTuple):

@@ -78,7 +78,7 @@ class Report(Mapping[str, dict[str, float]]):
     @cached_property
     def notes(self) -> list[str]:
         """What a reader of the means should know."""
-        notes = []
+        notes = [f"Model-labelled, wholly or in part, by {some(self.qrels.models)}."] if self.qrels.models else []
         if left_out := self.topics_left_out:
             notes.append(f"Topics left out for want of a relevant reply: {len(left_out)} ({some(left_out)}).")
         for run, levels in zip(self.runs, self.levels, strict=True):
