@@ -1,4 +1,7 @@
+import logging
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -28,10 +31,37 @@ def shared_workspace(sample, tmp_path_factory):
     return workspace
 
 
+@pytest.fixture
+def warnings():
+    """The messages that stc logs during the test."""
+    messages, handler = [], logging.Handler(logging.WARNING)
+    handler.emit = lambda record: messages.append(record.getMessage())
+    logging.getLogger("stc").addHandler(handler)
+    yield messages
+    logging.getLogger("stc").removeHandler(handler)
+
+
+@pytest.fixture
+def compile_latex(tmp_path):
+    if not shutil.which("pdflatex"):
+        pytest.skip("no pdflatex on PATH")
+
+    def compiled(body):
+        lines = [r"\documentclass{article}\usepackage{booktabs}\begin{document}", body, r"\end{document}"]
+        (tmp_path / "paper.tex").write_text("\n".join(lines), "utf-8")
+        command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "paper.tex"]
+        result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+        assert result.returncode == 0, result.stdout
+
+    return compiled
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
-    required = os.environ.get("STC_TEST_EVERYTHING") and any(map(item.get_closest_marker, ("server", "browser")))
+    required = os.environ.get("STC_TEST_EVERYTHING") and any(
+        map(item.get_closest_marker, ("server", "browser", "latex"))
+    )
     if report.skipped and required:
         report.outcome, report.longrepr = "failed", f"Skipped, though CI must run it: {report.longrepr}"
     return report

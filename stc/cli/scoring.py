@@ -1,6 +1,7 @@
-"""`stc check`, `stc evaluate` and `stc compare`."""
+"""`stc check`, `stc evaluate`, `stc compare` and `stc export`."""
 
 import os
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol
 
@@ -10,12 +11,21 @@ from stc.cli.common import EncodingOption, JsonOption, SeedOption, print_json
 from stc_core.progress import log
 
 if TYPE_CHECKING:
+    from stc.evaluation.scores import Scores
     from stc.evaluation.tables import Style
 
 app = typer.Typer()
 
 QrelsArgument = Annotated[Path, typer.Argument(metavar="QRELS", help="Judgments, in NTCIR's or TREC's form.")]
 RunsArgument = Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run files.")]
+MeasuresOption = Annotated[
+    list[str] | None,
+    typer.Option("-m", "--measure", help="A further measure, by its name in ir_measures, such as nDCG@10; repeatable."),
+]
+BaselineOption = Annotated[
+    str | None, typer.Option(help="Print one table for a paper, with marks of significance against this system.")
+]
+TrialsOption = Annotated[int, typer.Option(help="Trials of the randomised Tukey HSD test.")]
 GainsOption = Annotated[str | None, typer.Option(help="The gain of each level from L1 up.", show_default="1:3")]
 
 
@@ -47,6 +57,17 @@ def show(result: Result, style: "Style", as_json: bool) -> None:
         print(result.render(style))
 
 
+def show_scores(scores: "Scores", style: "Style", as_json: bool, per_topic: bool) -> None:
+    if per_topic and as_json:
+        print_json(scores.per_topic())
+    else:
+        if per_topic:
+            print(scores.topics_table().render(style), end="\n\n")
+        show(scores, style, as_json)
+    for note in scores.notes if as_json else ():
+        log.warning(note)
+
+
 @app.command()
 def check(
     runs: RunsArgument,
@@ -61,10 +82,11 @@ def check(
     from indexer.readers import read_topics
     from stc.evaluation import Run, check_run
     from stc.evaluation.items import some
+    from stc.evaluation.provenance import only_runs
     from stc.evaluation.report import text_lookup
 
     posts, lookup = read_topics(topics, encoding) if topics else None, text_lookup(workspace)
-    found = {str(run): check_run(run, posts, lookup) for run in runs}
+    found = {str(run): check_run(run, posts, lookup) for run in only_runs(runs)}
     for run, problems in found.items():
         if posts and not problems and (missing := sorted(posts.keys() - Run.read(run).entries.keys())):
             log.warning(f"{run} has no reply for {some(missing)}, which will score 0")
@@ -80,6 +102,7 @@ def check(
 def evaluate(
     qrels: QrelsArgument,
     runs: RunsArgument,
+    measures: MeasuresOption = None,
     gains: GainsOption = None,
     workspace: MatchOption = None,
     per_topic: Annotated[bool, typer.Option("--per-topic", help="Give each topic's scores.")] = False,
@@ -90,28 +113,24 @@ def evaluate(
     """Score runs: nG@1, P+, nERR@10 and the shares of unjudged replies."""
     from stc import evaluation
 
-    report = evaluation.evaluate(qrels, runs, gains=gains, workspace=workspace, encoding=encoding)
-    if per_topic and as_json:
-        print_json(report.per_topic())
-    else:
-        if per_topic:
-            print(report.topics_table().render(style), end="\n\n")
-        show(report, style, as_json)
-    for note in report.notes if as_json else ():
-        log.warning(note)
+    report = evaluation.evaluate(qrels, runs, measures=measures, gains=gains, workspace=workspace, encoding=encoding)
+    show_scores(report, style, as_json, per_topic)
 
 
 @app.command()
 def compare(
+    context: typer.Context,
     qrels: QrelsArgument,
     runs: RunsArgument,
+    measures: MeasuresOption = None,
+    baseline: BaselineOption = None,
     gains: GainsOption = None,
     workspace: MatchOption = None,
     html: Annotated[Path | None, typer.Option(help="Also write a self-contained report to this file.")] = None,
     topics: Annotated[Path | None, typer.Option(help="The topic file, so that the report shows the posts.")] = None,
     plots: Annotated[Path | None, typer.Option(help="Also save the plots in this folder.")] = None,
     plot_format: Annotated[Literal["svg", "png", "pdf"], typer.Option(help="The plots' file type.")] = "svg",
-    trials: Annotated[int, typer.Option(help="Trials of the randomised Tukey HSD test.")] = 10_000,
+    trials: TrialsOption = 10_000,
     seed: SeedOption = 0,
     style: FormatOption = "text",
     encoding: EncodingOption = "utf-8",
@@ -123,15 +142,53 @@ def compare(
     from stc_core.outputs import check_output
 
     if html:
-        from stc.web.report import REPORT_FILE
+        from stc.evaluation.page import REPORT_FILE
 
         check_output(html, REPORT_FILE, [qrels, topics, *runs])
     posts = read_topics(topics, encoding) if topics else None
     comparison = evaluation.compare(
-        qrels, runs, gains=gains, workspace=workspace, trials=trials, seed=seed, encoding=encoding
+        qrels,
+        runs,
+        measures=measures,
+        baseline=baseline,
+        gains=gains,
+        workspace=workspace,
+        trials=trials,
+        seed=seed,
+        encoding=encoding,
     )
     show(comparison, style, as_json)
     if html:
-        log.info(f"Wrote {comparison.save_html(html, posts)}")
+        log.info(f"Wrote {comparison.save_html(html, posts, _command(context))}")
     if plots:
         log.info(f"Wrote {len(comparison.save_plots(plots, plot_format))} plots to {plots}")
+
+
+def _command(context: typer.Context) -> str:
+    words = ["stc", str(context.info_name)]
+    for parameter in context.command.params:
+        value, flag = context.params[str(parameter.name)], parameter.opts[0]
+        for each in value if isinstance(value, list | tuple) else [value]:
+            if each != parameter.default:
+                words += [flag] if each is True else [flag, str(each)] if flag.startswith("-") else [str(each)]
+    return shlex.join(words)
+
+
+@app.command()
+def export(
+    file: Annotated[Path, typer.Argument(help="A run file or qrels.")],
+    out: Annotated[Path, typer.Option(help="The file to write.")],
+    trec: Annotated[bool, typer.Option("--trec", help="TREC's form, which is the only one.")] = True,
+    workspace: MatchOption = None,
+    qrels: Annotated[Path | None, typer.Option(help="Name a run's replies as these judgments do.")] = None,
+    encoding: EncodingOption = "utf-8",
+    as_json: JsonOption = False,
+) -> None:
+    """Write a run or qrels for trec_eval, ir_measures and ranx. Give both the same -w, or neither."""
+    from stc.evaluation import export_trec
+
+    path = export_trec(file, out, workspace, qrels, encoding)
+    if as_json:
+        print_json({"path": str(path)})
+    else:
+        print(path)

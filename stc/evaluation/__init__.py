@@ -6,6 +6,7 @@ from stc.evaluation.qrels import Label, Qrels, labelled_replies
 from stc.evaluation.report import Report, evaluate
 from stc.evaluation.runs import Entry, Run
 from stc.evaluation.selection import selection_measures
+from stc.evaluation.trec import export_trec
 
 __all__ = [
     "Comparison",
@@ -17,6 +18,7 @@ __all__ = [
     "check_run",
     "compare",
     "evaluate",
+    "export_trec",
     "labelled_replies",
     "selection_measures",
 ]

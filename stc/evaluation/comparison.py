@@ -2,66 +2,27 @@
 
 from __future__ import annotations
 
-import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import combinations
-from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from stc.evaluation import significance
 from stc.evaluation.diversity import Diversity, diversity
 from stc.evaluation.items import File
-from stc.evaluation.measures import MEASURES
-from stc.evaluation.report import QrelsLike, Report
-from stc.evaluation.runs import Run
-from stc.evaluation.tables import Table
-from stc_core.errors import StcError
+from stc.evaluation.named_measures import MeasureNames
+from stc.evaluation.naming import RUN_NAME
+from stc.evaluation.report import Report, WorkspaceLike
+from stc.evaluation.scores import TRIALS, TestedScores
+from stc.evaluation.tables import Cell, Table
 
-if TYPE_CHECKING:
-    from stc.workspace import Workspace
-
-ALPHA = 0.05
-MAX_TRIALS = 1_000_000
-_MAX_RUNS_PAIRED = 6  # with more, a row for each pair is too long to read
+KINDS = ("retrieval", "generation", "mixed")
 
 
-class Comparison(Report):
-    """A report with the randomised Tukey HSD test. Its matrices are (runs, runs, measures)."""
-
-    def __init__(self, *args: Any, trials: int, seed: int, **options: Any) -> None:
-        if not 1 <= trials <= MAX_TRIALS:
-            raise StcError(f"{trials} trials: give a number from 1 to {MAX_TRIALS:,}")
-        super().__init__(*args, **options)
-        self.trials = trials
-        self.differences = significance.differences(self.scores)
-        self.p_values = significance.tukey_p_values(self.scores, trials, seed)
-        self.effect_sizes = significance.effect_sizes(self.scores)
-
-    @cached_property
-    def intervals(self) -> np.ndarray:
-        return significance.confidence_intervals(self.scores)
-
-    @cached_property
-    def pairs(self) -> list[dict[str, Any]]:
-        """The difference and the effect size are a's minus b's."""
-        names = list(self)
-        gaps, p_values, effects = self.differences.tolist(), self.p_values.tolist(), self.effect_sizes.tolist()
-        return [
-            {
-                "a": names[a],
-                "b": names[b],
-                "measure": measure,
-                "difference": gaps[a][b][m],
-                "p": p_values[a][b][m],
-                "effect_size": None if math.isnan(effects[a][b][m]) else effects[a][b][m],
-            }
-            for m, measure in enumerate(MEASURES)
-            for a, b in combinations(range(len(names)), 2)
-        ]
+class Comparison(TestedScores, Report):
+    """A report with tests of significance, diversity, and retrieval beside generation."""
 
     @cached_property
     def diversity(self) -> dict[str, Diversity]:
@@ -70,130 +31,105 @@ class Comparison(Report):
 
     @cached_property
     def kinds(self) -> dict[str, dict[str, Any]]:
-        """Retrieval beside generation: each kind's best run by nG@1, and the means over its runs."""
-        kinds = {}
-        for kind in ("retrieval", "generation"):
-            if names := [run.name for run in self.runs if run.kind == kind]:
+        """Each kind's best run by nG@1, and the means over its runs."""
+        kinds, origins = {}, [run.origin for run in self.runs]
+        for kind in KINDS:
+            if names := [self.names[row] for row in self.order if origins[row] == kind]:
                 counts = [self.diversity[name] for name in names if name in self.diversity]
                 averages = np.mean(counts, axis=0).tolist() if len(counts) == len(names) else [None] * 3
                 kinds[kind] = {
                     "runs": names,
                     "best": max(names, key=lambda name: self[name]["nG@1"]),
-                    **{m: float(np.mean([self[name][m] for name in names])) for m in MEASURES},
+                    **{m: float(np.mean([self[name][m] for name in names])) for m in self.measures},
                     **dict(zip(Diversity._fields, averages, strict=True)),
                 }
         return kinds
 
     @property
     def rivals(self) -> tuple[int, int]:
-        """The runs to set against each other first: each kind's best, or else the two best."""
-        names = list(self)
-        ranked = [row["best"] for row in self.kinds.values()] + sorted(names, key=lambda name: -self[name]["nG@1"])
-        first, second = [*dict.fromkeys(ranked), ranked[0]][:2]
-        return names.index(first), names.index(second)
+        """The runs to set against each other first: the best and the baseline, two kinds' best, or the two best."""
+        ranked = self.best_first()
+        if self.baseline is not None and len(self) > 1:
+            return next(row for row in ranked if row != self.baseline), self.baseline
+        leaders = [self.row_of(facts["best"]) for facts in self.kinds.values()]
+        first, second = [*dict.fromkeys(leaders + ranked), ranked[0]][:2]
+        return first, second
 
-    def tables(self) -> list[Table]:
-        tables = super().tables()
-        if self.diversity:
-            tables.append(self.diversity_table())
-        if len(self.kinds) == 2:
-            tables.append(self.kinds_table())
-        if len(self) > 1:
-            tables.append(self._pairs_table() if len(self) <= _MAX_RUNS_PAIRED else self._winners_table())
-        return tables
+    def name_cell(self, row: int) -> Cell:
+        """The paper's table says R2 for Us-C-R2, unless another team has an R2 too."""
+        cell, run = super().name_cell(row), self.runs[row]
+        alone = Counter(other.system for other in self.runs)[run.system] == 1
+        short = self.baseline is not None and alone and RUN_NAME.fullmatch(run.name)
+        return cell._replace(text=run.system) if short else cell
+
+    def further_tables(self) -> list[Table]:
+        tables = [self.diversity_table()] if self.diversity else []
+        return [*tables, self.kinds_table()] if len(self.kinds) > 1 else tables
 
     def diversity_table(self) -> Table:
-        rows = [[run.name, run.kind, *_counts(self.diversity.get(run.name, [None] * 3))] for run in self.runs]
-        return Table("Diversity and length", ["run", "kind", "types", "tokens", "mean length"], rows, 2)
+        rows = [
+            [
+                run.name,
+                f"mixed, {run.generated_share:.1%} generated" if run.origin == "mixed" else run.origin,
+                *_counts(self.diversity.get(run.name, [None] * 3)),
+            ]
+            for run in (self.runs[row] for row in self.order)
+        ]
+        return Table("Diversity and length of each run", ["run", "kind", "types", "tokens", "mean length"], rows, 2)
 
     def kinds_table(self) -> Table:
         rows = [
             [
                 f"{kind} ({len(row['runs'])})",
-                row["best"],
-                *(f"{row[m]:.4f}" for m in MEASURES),
+                *(f"{row[m]:.4f}" for m in self.measures),
                 *_counts([row[field] for field in Diversity._fields]),
+                f"{row['best']} ({self[row['best']]['nG@1']:.4f})",
             ]
             for kind, row in self.kinds.items()
         ]
-        header = ["kind (runs)", "best run", *MEASURES, "types", "tokens", "mean length"]
-        return Table("Retrieval beside generation, as means over runs", header, rows, 2)
+        header = ["kind (runs)", *self.measures, "types", "tokens", "mean length", "best run (its nG@1)"]
+        return Table("Means over the runs of each kind", header, rows)
 
-    def _pairs_table(self) -> Table:
-        rows = [
-            [
-                pair["measure"],
-                pair["a"],
-                pair["b"],
-                f"{pair['difference']:+.4f}",
-                "-" if pair["effect_size"] is None else f"{pair['effect_size']:+.2f}",
-                f"{'* ' if pair['p'] < ALPHA else ''}{pair['p']:.4f}",
-            ]
-            for pair in self.pairs
-        ]
-        title = f"Randomised Tukey HSD, {self.trials:,} trials (* p < {ALPHA})"
-        return Table(title, ["measure", "a", "b", "a - b", "effect size", "p"], rows, 3)
-
-    def _winners_table(self) -> Table:
-        order = np.argsort(-self.scores[..., 0].mean(axis=1), kind="stable")
-        beats = ((self.p_values < ALPHA) & (self.differences > 0))[order][:, order]
-        rows = [
-            [str(place + 1), self.runs[run].name, *(_spans(beaten) for beaten in beats[place].T)]
-            for place, run in enumerate(order)
-        ]
-        title = f"The runs that each beats: randomised Tukey HSD, {self.trials:,} trials, p < {ALPHA}"
-        return Table(title, ["no.", "run", *MEASURES], rows, 5)
-
-    def save_html(self, path: File, posts: Mapping[str, str] | None = None) -> Path:
+    def save_html(self, path: File, posts: Mapping[str, str] | None = None, command: str = "") -> Path:
         """One self-contained page. Run files lack the posts, so give them by topic id."""
-        from stc.web.report import write_report
+        from stc.evaluation.page import write_report
 
-        return write_report(self, Path(path), posts or {})
+        return write_report(self, Path(path), posts or {}, command)
 
     def save_plots(self, folder: File, file_type: str = "svg") -> list[Path]:
-        from stc.web.plots import save_plots
+        from stc.evaluation.plots import save_plots
 
         return save_plots(self, Path(folder), file_type)
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            "means": self.means,
-            "pairs": self.pairs,
-            "intervals": {
-                name: dict(zip(MEASURES, row, strict=True))
-                for name, row in zip(self, self.intervals.tolist(), strict=True)
-            },
+            **super().to_dict(),
             "diversity": {name: counts._asdict() for name, counts in self.diversity.items()},
             "kinds": self.kinds,
-            "topics": len(self.topics),
             "topics_left_out": self.topics_left_out,
+            "trained_on": {name: seen for name, seen in zip(self, self.trained_on, strict=True) if seen},
             "gains": list(self.gains),
-            "trials": self.trials,
-            "notes": self.notes,
         }
 
 
 def compare(
-    qrels: QrelsLike,
-    runs: Sequence[Run | File] | Run | File,
-    *more_runs: Run | File,
+    qrels: Any,
+    runs: Any,
+    *more_runs: Any,
+    measures: MeasureNames = None,
+    baseline: str | None = None,
     gains: str | Sequence[float] | None = None,
-    workspace: Workspace | File | None = None,
-    trials: int = 10_000,
+    workspace: WorkspaceLike = None,
+    trials: int = TRIALS,
     seed: int = 0,
     encoding: str = "utf-8",
 ) -> Comparison:
-    """Score runs as `evaluate` does, and test every pair."""
-    given = [runs] if isinstance(runs, Run | str | PathLike) else runs
-    return Comparison(qrels, [*given, *more_runs], gains, workspace, encoding, trials=trials, seed=seed)
+    """Score runs as `evaluate` does, and test every pair. With a `baseline`, it prints as one table for a paper."""
+    comparison = Comparison(qrels, [runs, *more_runs], gains, workspace, encoding, measures)
+    comparison.test(trials, seed, baseline)
+    return comparison
 
 
 def _counts(values: Sequence[float | None]) -> list[str]:
     specs = (",.0f", ",.0f", ".1f")
     return ["-" if value is None else format(value, spec) for value, spec in zip(values, specs, strict=True)]
-
-
-def _spans(chosen: np.ndarray) -> str:
-    """[True, True, False, True] -> "1-2, 4"."""
-    edges = np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2)
-    return ", ".join(str(end) if end == start + 1 else f"{start + 1}-{end}" for start, end in edges) or "-"

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from stc.evaluation.runs import Run
+from stc.evaluation.runs import DEPTH, Run
 
 
 class Diversity(NamedTuple):
@@ -13,7 +13,7 @@ class Diversity(NamedTuple):
 
 def diversity(run: Run) -> Diversity | None:
     """Over all the run's replies, without punctuation; None unless every text is known."""
-    entries = [entry for ranked in run.entries.values() for entry in ranked]
+    entries = [entry for ranked in run.entries.values() for entry in ranked[:DEPTH]]
     if not entries or any(entry.text is None for entry in entries):
         return None
     from generator.tokens import split

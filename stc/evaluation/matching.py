@@ -1,5 +1,6 @@
 """Finding a reply's judgment, by its id or by its text."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from stc.evaluation.items import HASH_PREFIX, TextLookup, text_hash
 from stc.evaluation.qrels import Qrels
 from stc.evaluation.runs import DEPTH, Entry, Run
+from stc_core.errors import StcError
 
 UNJUDGED, ABSENT = -1, -2  # beside the levels 0, 1, ...
 
@@ -16,7 +18,7 @@ class Judgments:
 
     def __init__(self, qrels: Qrels, comment_texts: TextLookup | None = None) -> None:
         hashes = {item: text_hash(text) for item, text in qrels.texts(comment_texts).items()}
-        self._by_item = qrels.levels
+        self._by_item, self._source = qrels.levels, qrels.source
         self._textless: dict[str, dict[str, int]] = {}
         self._by_text: dict[str, dict[str, int]] = {}
         for topic, judged in qrels.levels.items():
@@ -25,7 +27,34 @@ class Judgments:
                 if key := item if item.startswith(HASH_PREFIX) else hashes.get(item):
                     by_text[key] = max(level, by_text.get(key, 0))
                 else:
-                    textless[item] = level
+                    textless[item] = max(level, 0)
+
+    @property
+    def topics_left_out(self) -> list[str]:
+        return [topic for topic, judged in self._by_item.items() if max(judged.values(), default=0) <= 0]
+
+    def scored_topics(self) -> list[str]:
+        """Those with a relevant reply."""
+        left_out = set(self.topics_left_out)
+        if len(left_out) == len(self._by_item):
+            raise StcError(f"{self._source}: no topic has a relevant reply, so no mean exists; judge more replies")
+        return [topic for topic in self._by_item if topic not in left_out]
+
+    def documents(self, topic: str) -> dict[str, int]:
+        """The judgments as other tools need them: one name without spaces for each, a hash if its text is known."""
+        return self._textless[topic] | self._by_text[topic]
+
+    def ranking(self, topic: str, ranked: Sequence[Entry]) -> list[str]:
+        """The replies under the names that `documents` uses. A repeated text gets a name that has no judgment."""
+        textless, by_text = self._textless.get(topic, {}), self._by_text.get(topic, {})
+        names, uses = [], Counter[str]()
+        for id_, text, _ in ranked:
+            name = id_ or "" if text is None or id_ in textless else text_hash(text)
+            if id_ is None and text in textless and name not in by_text:
+                name = text
+            uses[name] += 1
+            names.append(name if uses[name] == 1 else f"{name}#{uses[name]}")
+        return names
 
     def ideal(self, topic: str) -> list[int]:
         """The levels of the best possible list, padded with zeros."""

@@ -10,6 +10,19 @@ _TEAM = r"[^-/\\\s]+"
 _SLOT = re.compile(r"[RG][1-5]")
 RUN_NAME = re.compile(rf"{_TEAM}-C-(?P<kind>[RG])[1-5]")
 SYSDESC = re.compile(r"<SYSDESC>(.*)</SYSDESC>")
+_SYSTEM = re.compile(r"([^\s:(]+(?:\(.*?\))?): .*\.")
+
+
+def system_of(description: str) -> str | None:
+    """The name with which stc opens a SYSDESC."""
+    return match[1] if (match := _SYSTEM.fullmatch(description)) else None
+
+
+def shown_name(run_name: str, system: str | None) -> str:
+    """A run is shown by its system, unless its name says that already (Us-C-R2) or was the user's own choice."""
+    if system is None or (run_name.endswith(f"-C-{system}") and _SLOT.fullmatch(system)):
+        return run_name
+    return system if re.match(f"{_TEAM}-C-", run_name) else run_name
 
 
 def check_team(team: str) -> None:
@@ -27,7 +40,7 @@ def choose_path(folder: Path, team: str, system: str, kind: str, name: str | Non
     if _SLOT.fullmatch(system):
         slots = [system]
     else:  # from the far end, which the numbered systems claim last
-        slots = [f"{kind}{number}" for number in range(5, 0, -1)] + [re.sub(r"[\s/\\]", "_", system)]
+        slots = [f"{kind}{number}" for number in range(5, 0, -1)] + [re.sub(r"[^\w.=+-]+", "_", system).strip("_")]
     paths = [folder / f"{team}-C-{slot}.txt" for slot in slots]
     usable = [path for path in paths if _written_by(system, path)] or [path for path in paths if not path.exists()]
     if not usable:

@@ -5,26 +5,30 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from indexer.files import TextFile
 from indexer.tables import find_table, split_line, split_rows, split_tabs
-from stc.evaluation.items import HASH_PREFIX, File, TextLookup, item_text, looks_like_id, text_hash
+from stc.evaluation.items import HASH_PREFIX, File, TextLookup, item_text, looks_like_id, one_line, text_hash, text_item
+from stc.evaluation.records import ID_NAMES, LABEL_NAMES, TOPIC_NAMES, data_frame, read_records
 from stc_core.errors import StcError
 from stc_core.outputs import OutputKind, write_output
 from stc_core.progress import log
+
+if TYPE_CHECKING:
+    import pandas
 
 Gains = tuple[float, ...]  # of L1, L2, ...
 DEFAULT_GAINS: Gains = (1.0, 3.0)
 GAINS_LINE = "# gains "
 MODEL_LINE = "# model-labelled by "
 _LEVEL = re.compile(r"L?(\d{1,3})(?:[.,]0+)?", re.IGNORECASE)
-TOPIC_NAMES = ("topic", "topic id", "post id", "query id", "qid", "帖子id", "问题id")
-LABEL_NAMES = ("label", "level", "relevance", "rel", "grade", "score", "标签", "标注")
+_SIGNED = re.compile(r"L?(-?\d+)(?:[.,](\d+))?", re.IGNORECASE)
 _COLUMNS = {
     "topic": (*TOPIC_NAMES, "query", "post"),
-    "item": ("comment id", "cmnt id", "reply id", "doc id", "corpus id", "docno", "评论id", "reply", "comment", "item"),
+    "item": (*ID_NAMES, "reply", "comment", "item"),
     "label": LABEL_NAMES,
 }
 
@@ -49,6 +53,21 @@ def parse_level(label: str) -> int | None:
     return int(match[1]) if match else None
 
 
+def _judged_level(label: str) -> int:
+    """A negative level is not relevant, as in trec_eval."""
+    match = _SIGNED.fullmatch(label.strip())
+    if match and int(match[2] or 0):
+        raise ValueError(f"the level is {label}, but levels are whole numbers; scale them to 0, 1, 2 and so on")
+    if not match or int(match[1]) > 999:
+        raise ValueError("not a judgment; write `topic item L2` or `topic 0 item 2`")
+    return max(int(match[1]), 0)
+
+
+def _add(levels: dict[str, dict[str, int]], topic: str, item: str, level: int) -> None:
+    if levels.setdefault(topic, {}).setdefault(item, level) != level:
+        raise ValueError(f"{item} already has another label for {topic}; keep one of them")
+
+
 @dataclass(frozen=True)
 class Qrels:
     """`levels[topic][item]`. An item is a comment id, a reply's text or a hash of it (see `items`)."""
@@ -62,6 +81,26 @@ class Qrels:
     def read(*paths: File, encoding: str = "utf-8") -> "Qrels":
         """Read NTCIR's or TREC's form. Where files disagree, the later one wins."""
         return Qrels.merge([_read_file(Path(path), encoding) for path in paths])
+
+    @staticmethod
+    def of(source: Any, encoding: str = "utf-8") -> "Qrels":
+        """From a path, a data frame, a dataset, a list of rows, `{topic: {reply: level}}`, or several paths."""
+        if isinstance(source, Qrels):
+            return source
+        if isinstance(source, str | PathLike):
+            return Qrels.read(source, encoding=encoding)
+        source = list(source) if isinstance(source, Iterator) else source
+        if isinstance(source, list | tuple) and all(isinstance(each, Qrels | str | PathLike) for each in source):
+            return Qrels.merge([Qrels.of(each, encoding) for each in source])
+        levels: dict[str, dict[str, int]] = {}
+        for number, row in enumerate(read_records(source, "the qrels", "label", {"label": LABEL_NAMES}), 1):
+            item = row.get("id") or one_line(row.get("item", "")) or text_item(row.get("text", ""))
+            label = str(row.get("label", ""))
+            try:
+                _add(levels, row["topic"], item, _judged_level({"True": "1", "False": "0"}.get(label, label)))
+            except ValueError as error:
+                raise StcError(f"the qrels, row {number}: {error}") from None
+        return Qrels(levels)
 
     @staticmethod
     def merge(files: Sequence["Qrels"]) -> "Qrels":
@@ -85,6 +124,13 @@ class Qrels:
             f"{topic}\t{item}\tL{level}" for topic, judged in self.levels.items() for item, level in judged.items()
         ]
         return "".join(line + "\n" for line in lines)
+
+    def to_frame(self) -> "pandas.DataFrame":
+        return data_frame(
+            {"topic": topic, "item": item, "label": level}
+            for topic, judged in self.levels.items()
+            for item, level in judged.items()
+        )
 
     def save(self, path: File) -> Path:
         return write_output(path, str(self), QRELS_FILE)
@@ -131,7 +177,7 @@ def _rows(file: TextFile) -> Iterator[tuple[int, list[str]]]:
     first = next((line for line in file.head if line.strip(" \t,;") and not line.startswith("# ")), "")
     for delimiter in ";,":
         cells = [cell for cell in split_line(first, delimiter) if cell]
-        if len(cells) >= 3 and len(cells[0].split()) == 1 and parse_level(cells[-1]) is not None:
+        if len(cells) >= 3 and len(cells[0].split()) == 1 and _SIGNED.fullmatch(cells[-1].strip()):
             return split_rows(file, delimiter)
     return ((number, _split(line)) for number, line in file.lines() if line.strip())
 
@@ -153,19 +199,24 @@ def _read_file(path: Path, encoding: str) -> Qrels:
             models.append(line.removeprefix(MODEL_LINE))
         if not fields or line.startswith("# "):
             continue
-        if len(fields) < 3 or (level := parse_level(fields[-1])) is None:
-            raise file.error(number, "not a judgment; write `topic item L2` or `topic 0 item 2`")
-        topic, *words, label = fields
-        if (len(words) > 1 and words[0] in ("0", "Q0")) or (len(words) == 2 and (words[0] + label).isdigit()):
-            del words[0]  # TREC's iteration field
-        if len(words) > 1 and all(map(looks_like_id, words)) and re.fullmatch(r"L\d", words[-1]):
-            raise file.error(number, "a column follows the label; remove it, or put a header above the columns")
-        item = " ".join(words)
-        if levels.setdefault(topic, {}).setdefault(item, level) != level:
-            raise file.error(number, f"{item} already has another label for {topic}; keep one of them")
+        try:
+            level = _judged_level(fields[-1] if len(fields) >= 3 else "")
+            _add(levels, fields[0], _item(fields[1:-1], fields[-1]), level)
+        except ValueError as error:
+            raise file.error(number, str(error)) from None
     if not levels:
         raise StcError(f"{path} holds no judgments; write one a line, as `topic item L2`")
     return Qrels(levels, gains, str(path), tuple(models))
+
+
+def _item(words: list[str], label: str) -> str:
+    if (len(words) > 1 and words[0] in ("0", "Q0")) or (
+        len(words) == 2 and re.fullmatch(r"\d+ -?\d+", f"{words[0]} {label}")
+    ):
+        del words[0]  # TREC's iteration field
+    if len(words) > 1 and all(map(looks_like_id, words)) and re.fullmatch(r"L\d", words[-1]):
+        raise ValueError("a column follows the label; remove it, or put a header above the columns")
+    return " ".join(words)
 
 
 class Label(NamedTuple):
@@ -175,13 +226,13 @@ class Label(NamedTuple):
 
 
 def labelled_replies(
-    paths: Sequence[File],
+    qrels: Any,
     comment_texts: TextLookup,
     encoding: str = "utf-8",
     candidates: Iterable[str] = (),
 ) -> list[Label]:
     """Each judged reply once, with its text. A hashed label counts if its text is among `candidates`."""
-    qrels = Qrels.read(*paths, encoding=encoding)
+    qrels = Qrels.of(qrels, encoding)
     texts = qrels.texts(comment_texts)
     if any(item.startswith(HASH_PREFIX) for judged in qrels.levels.values() for item in judged):
         texts.update((text_hash(text), text) for text in candidates)

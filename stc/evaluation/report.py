@@ -7,167 +7,166 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from stc.evaluation.items import File, TextLookup, some
 from stc.evaluation.matching import ABSENT, UNJUDGED, Judgments
 from stc.evaluation.measures import MEASURES, measure
+from stc.evaluation.named_measures import MeasureNames, named_scores, parse_measures
+from stc.evaluation.provenance import only_runs
 from stc.evaluation.qrels import Qrels, format_gains
 from stc.evaluation.runs import DEPTH, Run
-from stc.evaluation.tables import Style, Table, render
+from stc.evaluation.scores import Scores
+from stc.evaluation.tables import TRAINED, Cell
 from stc_core.errors import StcError
 
-if TYPE_CHECKING:
-    from stc.workspace import Workspace
-
-QrelsLike = Qrels | File | Sequence[File]
 UNJUDGED_SHARES = {"unjudged@1": 1, "unjudged@10": DEPTH}
 
 
-class Report(Mapping[str, dict[str, float]]):
+class HoldsComments(Protocol):
+    def comment_texts(self, ids: Sequence[str]) -> Mapping[str, str]: ...
+
+
+WorkspaceLike = HoldsComments | File | None
+
+
+class Report(Scores):
     """`report[run name][measure]` is a mean. It prints as a table."""
 
     def __init__(
         self,
-        qrels: QrelsLike,
-        runs: Sequence[Run | File],
+        qrels: Any,
+        runs: Sequence[Any],
         gains: str | Sequence[float] | None = None,
-        workspace: Workspace | File | None = None,
+        workspace: WorkspaceLike = None,
         encoding: str = "utf-8",
+        measures: MeasureNames = None,
     ) -> None:
-        if not runs:
-            raise StcError("there is no run to score; give one or more")
-        self.qrels = load_qrels(qrels, encoding)
+        named = parse_measures(measures)
+        self.qrels = Qrels.of(qrels, encoding)
         self.gains = self.qrels.scale(gains)
         self.runs, self._comment_texts = load_runs(runs, workspace, encoding)
+        if not self.runs:
+            raise StcError("there is no run to score; give one or more")
+        self.names, self.measures = [run.name for run in self.runs], (*MEASURES, *named)
         judgments = Judgments(self.qrels, self._comment_texts)
-        ideals = {topic: judgments.ideal(topic) for topic in self.qrels.levels}
-        self.topics = [topic for topic, ideal in ideals.items() if ideal[0] > 0]
-        self.topics_left_out = [topic for topic, ideal in ideals.items() if ideal[0] == 0]
-        if not self.topics:
-            raise StcError(f"{self.qrels.source}: no topic has a relevant reply, so no mean exists; judge more replies")
+        self.topics, self.topics_left_out = judgments.scored_topics(), judgments.topics_left_out
         for run in self.runs:
-            if ideals.keys().isdisjoint(run.entries):
+            if self.qrels.levels.keys().isdisjoint(run.entries):
                 raise StcError(
                     f"{run.path or run.name} shares no topic with {self.qrels.source} ({some(list(run.entries), 1)} "
-                    f"against {some(list(ideals), 1)}); give the judgments of this run's topics"
+                    f"against {some(list(self.qrels.levels), 1)}); give the judgments of this run's topics"
                 )
         self.levels = np.stack([judgments.levels(run, self.topics) for run in self.runs])  # (runs, topics, ranks)
-        ideal_levels = np.array([ideals[topic] for topic in self.topics])
-        self.scores = measure(self.levels, ideal_levels, self.gains)  # (runs, topics, measures)
+        self.scores = measure(self.levels, np.array([judgments.ideal(topic) for topic in self.topics]), self.gains)
+        if named:
+            more = named_scores(named.values(), judgments, self.runs, self.topics)
+            self.scores = np.concatenate([self.scores, more], axis=-1)
+
+    @property
+    def title(self) -> str:
+        legend = f"; {TRAINED} was trained on some of these topics" if any(self.trained_on) else ""
+        return f"{super().title}, gains {format_gains(self.gains)}{legend}"
 
     @cached_property
-    def means(self) -> dict[str, dict[str, float]]:
-        shares = [
-            (top == UNJUDGED).sum((1, 2)) / np.maximum((top != ABSENT).sum((1, 2)), 1)
-            for top in (self.levels[..., :depth] for depth in UNJUDGED_SHARES.values())
-        ]
-        rows = np.column_stack([self.scores.mean(axis=1), *shares]).tolist()
-        names = (*MEASURES, *UNJUDGED_SHARES)
-        return {run.name: dict(zip(names, row, strict=True)) for run, row in zip(self.runs, rows, strict=True)}
-
-    def per_topic(self) -> dict[str, dict[str, dict[str, float]]]:
-        """`[run name][topic][measure]`."""
+    def shares(self) -> dict[str, np.ndarray]:
+        tops = {name: self.levels[..., :depth] for name, depth in UNJUDGED_SHARES.items()}
         return {
-            run.name: {t: dict(zip(MEASURES, row, strict=True)) for t, row in zip(self.topics, rows, strict=True)}
-            for run, rows in zip(self.runs, self.scores.tolist(), strict=True)
+            name: (top == UNJUDGED).sum((1, 2)) / np.maximum((top != ABSENT).sum((1, 2)), 1)
+            for name, top in tops.items()
         }
 
     @cached_property
-    def notes(self) -> list[str]:
+    def trained_on(self) -> list[list[str]]:
+        """For each run, the scored topics whose labels its ranker learned from."""
+        return [sorted(set(run.provenance.get("trained_on_topics", ())).intersection(self.topics)) for run in self.runs]
+
+    def aliases(self, row: int) -> Sequence[str]:
+        run = self.runs[row]
+        return [run.system, *((str(run.path), run.path.name, run.path.stem) if run.path else ())]
+
+    def name_cell(self, row: int) -> Cell:
+        return Cell(self.names[row], mark=TRAINED if self.trained_on[row] else "")
+
+    @cached_property
+    def notes(self) -> list[str]:  # type: ignore[override]
         """What a reader of the means should know."""
         notes = [f"Model-labelled, wholly or in part, by {some(self.qrels.models)}."] if self.qrels.models else []
         if left_out := self.topics_left_out:
             notes.append(f"Topics left out for want of a relevant reply: {len(left_out)} ({some(left_out)}).")
-        for run, levels in zip(self.runs, self.levels, strict=True):
+        for row in self.order:
+            run = self.runs[row]
+            if seen := self.trained_on[row]:
+                notes.append(
+                    f"{run.name} was trained on {len(seen)} of these {len(self.topics)} topics ({some(seen)}), "
+                    "so its scores are too high."
+                )
             if unknown := [topic for topic in run.entries if topic not in self.qrels.levels]:
                 notes.append(f"{run.name}: topics that the qrels lack, not scored: {len(unknown)} ({some(unknown)}).")
-            if missing := [self.topics[row] for row in np.flatnonzero(levels[:, 0] == ABSENT)]:
+            if missing := [self.topics[at] for at in np.flatnonzero(self.levels[row, :, 0] == ABSENT)]:
                 notes.append(f"{run.name}: topics without a reply, scored 0: {len(missing)} ({some(missing)}).")
-        if thin := [name for name, means in self.means.items() if means["unjudged@1"] > 0.1]:
+        if thin := [self.names[row] for row in self.order if self.shares["unjudged@1"][row] > 0.1]:
             cure = "Judge them (stc pool, stc judge)" + ("" if self._comment_texts else ", or give -w to match by text")
             notes.append(f"Unjudged replies count as L0, and over 10% of top replies are: {some(thin)}. {cure}.")
         return notes
 
-    def tables(self) -> list[Table]:
-        rows = [
-            [name, *(f"{means[m]:.4f}" for m in MEASURES), *(f"{means[share]:.1%}" for share in UNJUDGED_SHARES)]
-            for name, means in self.means.items()
-        ]
-        title = f"Means over {len(self.topics)} topics, gains {format_gains(self.gains)}"
-        return [Table(title, ["run", *MEASURES, *UNJUDGED_SHARES], rows)]
-
-    def topics_table(self) -> Table:
-        rows = [
-            [name, topic, *(f"{score:.4f}" for score in scores.values())]
-            for name, topics in self.per_topic().items()
-            for topic, scores in topics.items()
-        ]
-        return Table("By topic", ["run", "topic", *MEASURES], rows, 2)
-
-    def render(self, style: Style = "text") -> str:
-        return render(self.tables(), self.notes, style)
-
-    def to_markdown(self) -> str:
-        return self.render("markdown")
-
-    def to_latex(self) -> str:
-        return self.render("latex")
-
-    def to_dict(self) -> dict[str, Any]:
-        return self.means
-
-    def __repr__(self) -> str:
-        return self.render()
-
-    def __getitem__(self, run_name: str) -> dict[str, float]:
-        return self.means[run_name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.means)
-
-    def __len__(self) -> int:
-        return len(self.runs)
-
 
 def evaluate(
-    qrels: QrelsLike,
-    *runs: Run | File | Sequence[Run | File],
+    qrels: Any,
+    *runs: Any,
+    measures: MeasureNames = None,
     gains: str | Sequence[float] | None = None,
-    workspace: Workspace | File | None = None,
+    workspace: WorkspaceLike = None,
     encoding: str = "utf-8",
 ) -> Report:
-    """Score runs, given as objects or paths. With a workspace, replies also match judgments by their text."""
-    flat = [run for given in runs for run in ([given] if isinstance(given, Run | str | PathLike) else given)]
-    return Report(qrels, flat, gains, workspace, encoding)
+    """Score runs. Qrels and runs are whatever `Qrels.of` and `Run.of` take; runs may come in a list, or a dict by name.
+
+    With a workspace, replies also match judgments by their text.
+    """
+    return Report(qrels, runs, gains, workspace, encoding, measures)
 
 
-def load_qrels(qrels: QrelsLike, encoding: str = "utf-8") -> Qrels:
-    if isinstance(qrels, Qrels):
-        return qrels
-    return Qrels.read(*([qrels] if isinstance(qrels, str | PathLike) else qrels), encoding=encoding)
-
-
-def text_lookup(workspace: Workspace | File | None) -> TextLookup | None:
+def text_lookup(workspace: WorkspaceLike) -> TextLookup | None:
     if isinstance(workspace, str | PathLike):
         import stc
 
-        workspace = stc.open(workspace)
+        return stc.open(workspace).comment_texts
     return None if workspace is None else workspace.comment_texts
 
 
 def load_runs(
-    given: Sequence[Run | File], workspace: Workspace | File | None, encoding: str = "utf-8"
+    given: Sequence[Any], workspace: WorkspaceLike, encoding: str = "utf-8"
 ) -> tuple[list[Run], TextLookup | None]:
     """The runs, under distinct names and with the texts that can be found, and the look-up that found them."""
-    runs = [run if isinstance(run, Run) else Run.read(run, encoding) for run in given]
+    runs = list(_each_run(given, encoding))
     lookup = text_lookup(workspace) or next((run.comment_texts for run in runs if run.comment_texts), None)
-    uses = Counter(run.name for run in runs)
-    named: dict[str, Run] = {}
-    for number, run in enumerate(runs, 1):
-        name = str(run.path) if uses[run.name] > 1 and run.path else run.name
-        name = f"{name} ({number})" if name in named else name
-        named[name] = replace(run, name=name).with_texts(lookup)
-    return list(named.values()), lookup
+    names = [run.name for run in runs]
+    for longer in (
+        lambda run, number: f"{run.name} ({run.path.stem})" if run.path and run.path.stem != run.name else run.name,
+        lambda run, number: str(run.path or run.name),
+        lambda run, number: f"{run.path or run.name} ({number})",
+    ):
+        uses = Counter(names)
+        names = [longer(runs[at], at + 1) if uses[name] > 1 else name for at, name in enumerate(names)]
+    return [replace(run, name=name).with_texts(lookup) for run, name in zip(runs, names, strict=True)], lookup
+
+
+def _each_run(given: Sequence[Any], encoding: str) -> Iterator[Run]:
+    for each in only_runs(given):
+        if isinstance(each, Mapping) and each and all(map(_is_whole_run, each.values())):
+            yield from (Run.of(run, str(name), encoding) for name, run in each.items())
+        elif isinstance(each, Iterator | list | tuple | set) and all(map(_is_whole_run, each := list(each))):
+            yield from _each_run(each, encoding)
+        else:
+            yield Run.of(each, encoding=encoding)
+
+
+def _is_whole_run(value: Any) -> bool:
+    """Rather than one row of a run, or one topic's replies."""
+    if isinstance(value, Mapping):
+        return bool(value) and all(isinstance(inner, Mapping | list | tuple) for inner in value.values())
+    if isinstance(value, list):
+        return bool(value) and all(isinstance(row, Mapping | tuple) and len(row) > 2 for row in value)
+    return isinstance(value, Run | str | PathLike) or hasattr(value, "columns") or hasattr(value, "column_names")

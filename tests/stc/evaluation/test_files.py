@@ -1,8 +1,9 @@
 import gzip
+from dataclasses import replace
 
 import pytest
 
-from stc.evaluation import Qrels, Run, check_run, labelled_replies
+from stc.evaluation import Qrels, Run, check_run, evaluate, labelled_replies
 from stc_core.errors import StcError
 from stc_core.protocols import Reply
 
@@ -78,10 +79,61 @@ def test_check_names_each_broken_rule(tmp_path, old, new, problem):
     assert problem in "\n".join(check_run(path, {"t1"}, lambda ids: {"a": "", "b": ""}))
 
 
-def test_reading_goes_by_file_order_and_refuses_repeats(tmp_path):
+@pytest.mark.parametrize(
+    ("a", "b", "order", "warned"),
+    [
+        ("2 0.4", "1 0.9", "ba", False),
+        ("0 0.9", "0 0.4", "ab", False),
+        ("1 0.4", "2 0.9", "ab", True),
+        ("9 1", "10 1", "ab", False),
+        ("0 0", "0 0", "ba", False),
+    ],
+)
+def test_ranks_decide_then_scores_and_never_the_lines_order(tmp_path, warnings, a, b, order, warned):
+    lines = [f"t1 Q0 a {a} x", f"t1\tQ0\tb\t{b}\tx"]
+    for content in (lines, lines[::-1]):
+        (tmp_path / "run").write_text("\r\n\n".join(content))
+        assert "".join(entry.id for entry in Run.read(tmp_path / "run").entries["t1"]) == order
+    assert any("contradict each other for t1" in warning for warning in warnings) == warned
+
+
+def test_replies_are_sorted_by_score():
+    run = Run.from_replies(
+        "r", "", {"t1": [("差", 0.1), Reply("好", 2, None, "generated"), ("差", 3), ("中", 2)], "t2": "乙甲"}
+    )
+    assert [[entry.text for entry in ranked] for ranked in run.entries.values()] == [["差", "好", "中"], ["乙", "甲"]]
+
+
+def test_a_run_is_shown_by_its_system(tmp_path):
+    names = ["hybrid", "R2(k1=0.9, b=0.4)", "my ranker", "R1"]
+    paths = [retrieved(name, "a").save(tmp_path, "Us") for name in names]
+    assert [Run.read(path).name for path in paths] == [*names[:3], "Us-C-R1"]
+    assert Run.read(retrieved("hybrid", "a").save(tmp_path, name="tuned")).name == "tuned"
+    for beside in tmp_path.glob("*.json"):
+        beside.unlink()
+    assert [Run.read(path).name for path in paths[:2]] == names[:2]
+
+
+def test_a_replaced_run_is_kept_and_told_apart(tmp_path):
+    for ids in ("ab", "ab", "ba"):
+        path = retrieved("hybrid", *ids).save(tmp_path, "Us")
+    (earlier,) = tmp_path.glob("earlier/*.txt")
+    report = evaluate({"t1": {"a": 1}}, earlier, sorted(tmp_path.iterdir()))
+    scores = {name: means["nG@1"] for name, means in report.items()}
+    assert scores == {f"hybrid ({earlier.stem})": 1, "hybrid (Us-C-R5)": 0}
+    assert report[path.stem]["nG@1"] == 0
+
+
+def test_provenance_holds_only_for_the_run_as_it_was_saved(tmp_path, warnings):
+    path = replace(retrieved("R4", "a"), provenance={"trained_on_topics": ["t1", "t7"]}).save(tmp_path)
+    assert "stc-C-R4§" in str(evaluate({"t1": {"a": 1}}, path))
+    path.write_text(path.read_text().replace("0 a", "0 b"))
+    assert "§" not in str(evaluate({"t1": {"a": 1}}, path))
+    assert "is ignored" in warnings[0]
+
+
+def test_reading_refuses_repeats(tmp_path):
     path = tmp_path / "run"
-    path.write_text("t1 Q0 b 7 1 x\r\n\nt1\tQ0\ta\t1\t9\tx")
-    assert [entry.id for entry in Run.read(path).entries["t1"]] == ["b", "a"]
     path.write_text(GOOD.replace("0 b", "0 a"))
     with pytest.raises(StcError, match="line 3: a stands twice"):
         Run.read(path)
@@ -94,6 +146,9 @@ def test_reading_goes_by_file_order_and_refuses_repeats(tmp_path):
         "\ufefft1 001 L2\r\n\r\nt1 1 l0",
         "t1 0 001 2\nt1 0 1 0\n",
         "t1\tQ0\t001\t2\nt1\tQ0\t1\t0\n",
+        "t1 0 001 2\nt1 0 1 -1\n",
+        "t1 4 001 2\nt1 4 1 -2\n",
+        "t1,1,-1\nt1,001,2\n",
         "t1,001,L2\n,,\nt1,1,L0\n",
         '"t1";"001";"2,0"\nt1;1;0\n',
         "Our labels\nLabel;Comment ID;post_id\n2;001;t1\n0;1;t1\n",
@@ -104,10 +159,16 @@ def test_forms_of_qrels(tmp_path, content):
     assert Qrels.read(tmp_path / "qrels").levels == {"t1": {"001": 2, "1": 0}}
 
 
-@pytest.mark.parametrize("line", ["t1 b", "t1 b good", "t1 b 1.5", "t1 b -1", "t1 b L2 1", "t1 a L1"])
+@pytest.mark.parametrize("line", ["t1 b", "t1 b good", "t1 b 1.5", "t1 b L2 1", "t1 a L1"])
 def test_a_bad_judgment_is_refused_by_line(tmp_path, line):
     (tmp_path / "qrels").write_text(f"t1 a L2\n{line}\n")
     with pytest.raises(StcError, match="line 2"):
+        Qrels.read(tmp_path / "qrels")
+
+
+def test_levels_are_whole_numbers(tmp_path):
+    (tmp_path / "qrels").write_text("t1 0 d1 0.5\n")
+    with pytest.raises(StcError, match=r"line 1: .* whole numbers"):
         Qrels.read(tmp_path / "qrels")
 
 

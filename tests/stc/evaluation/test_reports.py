@@ -1,4 +1,5 @@
 import json
+import random
 from dataclasses import replace
 
 import pytest
@@ -72,6 +73,57 @@ def test_retrieval_stands_beside_generation():
     assert {kind: row["nG@1"] for kind, row in comparison.kinds.items()} == {"retrieval": 1, "generation": 0}
     assert r"| r\_1 " in comparison.to_markdown()
     assert r"r\_1 " in comparison.to_latex()
+
+
+def test_a_mixed_run_is_neither_retrieval_nor_generation(tmp_path):
+    mixed = Run("hybrid", {"t1": [Entry("a", "真好看"), Entry("b", "不错"), Entry("c", "台风"), Entry(None, "好")]})
+    comparison = compare(QRELS, [run.save(tmp_path) for run in (mixed, by_text("vae", t1="好"))], trials=1)
+    assert {kind: row["runs"] for kind, row in comparison.kinds.items()} == {"generation": ["vae"], "mixed": ["hybrid"]}
+    assert "mixed, 25.0% generated" in str(comparison)
+
+
+def test_no_order_of_runs_or_topics_changes_the_result():
+    rng = random.Random(0)
+    levels = {f"t{n}": {item: rng.randint(0, 2) for item in "abcdef"} for n in range(25)}
+    runs = [by_id(name, **{topic: " ".join(rng.sample("abcdefg", 3)) for topic in levels}) for name in "wxyz"]
+    first = compare(levels, runs, trials=300)
+    other = compare(dict(reversed(levels.items())), runs[::-1], trials=300, measures="RR")
+    assert 0 < first.p_values.min() < 1
+    assert (first.p_values == other.p_values[::-1, ::-1, :3]).all()
+    for baseline in (None, "x"):
+        texts = {compare(levels, rng.sample(runs, 4), trials=300, baseline=baseline).to_latex() for _ in range(4)}
+        assert len(texts) == 1
+
+
+@pytest.fixture
+def for_a_paper(tmp_path):
+    topics = [f"t{number}" for number in range(40)]
+    tops = {"R2": "b", "[best]_#1 & 100%": "a", "*worst^~{$}\\|<": "x", "same": "b"}
+    runs = [by_id(name, **dict.fromkeys(topics, top)) for name, top in tops.items()]
+    runs[3] = replace(runs[3], provenance={"trained_on_topics": ["t1"]})
+    qrels = {topic: {"a": 2, "b": 1, "x": 0} for topic in topics}
+    return compare(qrels, [run.save(tmp_path) for run in runs], baseline="R2", gains="1:2", trials=500)
+
+
+def test_the_papers_table(for_a_paper):
+    rows = [[cell.strip() for cell in line.split(" | ")][:2] for line in for_a_paper.to_markdown().splitlines()[4:8]]
+    assert rows == [
+        ["| R2", "0.5000"],
+        [r"| \*worst^~{$}\\\|\<", "0.0000‡"],
+        [r"| \[best]\_#1 & 100%", "**1.0000**†"],
+        ["| same§", "0.5000"],
+    ]
+    assert "<b>1.0000</b><sup>†</sup>" in for_a_paper._repr_html_()
+    assert "|&lt;" in for_a_paper._repr_html_()
+    with pytest.raises(StcError, match="choose one of r"):
+        compare(QRELS, by_id("r", t1="a"), baseline="R2")
+
+
+@pytest.mark.latex
+def test_tables_compile(for_a_paper, compile_latex):
+    every_table = compare(for_a_paper.qrels, for_a_paper.runs, trials=10)
+    assert r"\textbf{1.0000}" in for_a_paper.to_latex()
+    compile_latex(for_a_paper.to_latex() + "\n" + every_table.to_latex())
 
 
 def test_many_runs_list_whom_they_beat():

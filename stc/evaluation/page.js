@@ -1,29 +1,34 @@
 const data = JSON.parse($("data").textContent);
 const MAX_RUNS_SPELLED_OUT = 14;
 const REPLY_LISTS_A_PAGE = 1200;
+const ROUNDING = 1e-9;
+const several = data.runs.length > 1;
 let pages = 1;
 
 const measure = () => Number(document.querySelector("#measure :checked").value);
 const pair = () => [Number($("run-a").value), Number($("run-b").value)];
+const denoised = (gap) => (Math.abs(gap) < ROUNDING ? 0 : gap);
 const side = (gap) => (gap > 0 ? "ahead" : gap < 0 ? "behind" : "even");
 const formatP = (p) => (p < 0.001 ? "p < .001" : `p = ${p.toFixed(3).replace(/^0/, "")}`);
 
+/** A run on its own stands against zero. */
 function gaps() {
   const [[a, b], m] = [pair(), measure()];
-  return data.topics.map((_, topic) => ({ topic, gap: data.scores[a][topic][m] - data.scores[b][topic][m] }));
+  return data.topics.map((_, topic) =>
+    ({ topic, gap: denoised(data.scores[a][topic][m] - (several ? data.scores[b][topic][m] : 0)) }));
 }
 
 function drawMatrix() {
   const dense = data.runs.length > MAX_RUNS_SPELLED_OUT;
   const cell = (a, b) => {
-    const [gap, p] = [data.differences[a][b][measure()], data.p[a][b][measure()]];
+    const [gap, p] = [denoised(data.differences[a][b][measure()]), data.p[a][b][measure()]];
     const title = `${data.runs[a]} − ${data.runs[b]}: ${signed(gap, 4)}, ${formatP(p)}`;
     // With many runs, the two lists below are the keyboard's way to a pair.
     const properties = { title, id: `pair-${a}-${b}`, tabIndex: dense ? -1 : 0, onclick: () => choosePair(a, b) };
     const text = dense ? [] : [signed(gap, 3), el("small", {}, formatP(p))];
     return el(`button.${p < data.alpha ? side(gap) : "even"}`, properties, text);
   };
-  const order = [...data.runs.keys()].sort((a, b) => data.differences[b][a][measure()]);
+  const order = [...data.order].sort((a, b) => data.differences[b][a][measure()]);
   const head = el("tr", {}, el("td"), order.map((b) => el("th", { scope: "col" }, data.runs[b])));
   const rows = order.map((a) =>
     el("tr", {}, el("th", { scope: "row" }, data.runs[a]), order.map((b) => el("td", {}, a !== b && cell(a, b)))));
@@ -32,6 +37,7 @@ function drawMatrix() {
 
 function choosePair(a, b) {
   [$("run-a").value, $("run-b").value] = [a, b];
+  history.pushState(null, "", address());
   drawPair();
   $("by-topic").scrollIntoView();
 }
@@ -53,6 +59,7 @@ function drawPair() {
 
 function jumpTo(topic) {
   if (!$(`topic-${topic}`)) $("filter").value = "";
+  history.pushState(null, "", address());
   while (!$(`topic-${topic}`)) drawTopics(2 * pages);
   $(`topic-${topic}`).scrollIntoView();
 }
@@ -62,9 +69,11 @@ function levelTag(level) {
   return el(`span.tag.level-${level === 0 ? "none" : level === data.topLevel ? "top" : "some"}`, {}, `L${level}`);
 }
 
+const shownTexts = (run, topic) => data.replies[run][topic].slice(0, Number($("depth").value)).map((text) => data.texts[text]);
+
 function replyList(run, topic) {
-  const replies = data.replies[run][topic].slice(0, Number($("depth").value)).map((text, rank) =>
-    el("li", {}, levelTag(data.levels[run][topic][rank]), el("span", { dir: "auto" }, data.texts[text])));
+  const replies = shownTexts(run, topic).map((text, rank) =>
+    el("li", {}, levelTag(data.levels[run][topic][rank]), el("span", { dir: "auto" }, text)));
   return el("div", {},
     el("h4", {}, el("span", {}, data.runs[run]), data.scores[run][topic][measure()].toFixed(3)),
     replies.length ? el("ol", {}, replies) : el("p.muted", {}, "No reply."));
@@ -72,9 +81,9 @@ function replyList(run, topic) {
 
 function drawTopics(pagesShown = 1) {
   pages = pagesShown;
-  const runs = [...new Set([...pair(), ...($("all-runs").checked ? data.runs.keys() : [])])];
+  const runs = [...new Set([...pair(), ...($("all-runs").checked ? data.order : [])])];
   const sought = $("filter").value.trim().toLowerCase();
-  const textsOf = (topic) => runs.flatMap((run) => data.replies[run][topic].map((text) => data.texts[text]));
+  const textsOf = (topic) => runs.flatMap((run) => shownTexts(run, topic));
   const matches = ({ topic }) =>
     !sought || [data.topics[topic], data.posts[topic], ...textsOf(topic)].some((text) => text.toLowerCase().includes(sought));
   const key = { gap: (gap) => -Math.abs(gap), a: (gap) => -gap, b: (gap) => gap, id: () => 0 }[$("order").value];
@@ -84,23 +93,58 @@ function drawTopics(pagesShown = 1) {
     el("article.card", { id: `topic-${topic}` },
       el("header", {},
         el("h3", {}, data.posts[topic], el("small", {}, data.topics[topic])),
-        el(`span.tag.${side(gap)}`, {}, signed(gap, 3))),
+        several && el(`span.tag.${side(gap)}`, {}, signed(gap, 3))),
       el("div.columns", {}, runs.map((run) => replyList(run, topic))))));
   if (!found.length) $("topics").append(el("p.muted", {}, "No topic matches."));
   $("more").hidden = shown.length === found.length;
   $("more").textContent = `Show more (${found.length - shown.length} topics left)`;
 }
 
-["run-a", "run-b"].forEach((id, at) => {
-  $(id).append(...data.runs.map((name, run) => new Option(name, run)));
-  $(id).value = data.rivals[at];
-  $(id).onchange = drawPair;
-});
-for (const id of ["order", "depth", "all-runs", "filter"]) $(id).oninput = () => drawTopics();
-$("all-runs").checked = data.runs.length <= 4;
-$("more").onclick = () => drawTopics(pages + 1);
-$("measure").onchange = () => {
+// The controls' state lives in the address, so that Back, a reload and a shared link all show what they say.
+const CONTROLS = ["run-a", "run-b", "order", "depth", "filter"];
+
+function address() {
+  const state = [["measure", measure()], ["all-runs", $("all-runs").checked], ...CONTROLS.map((id) => [id, $(id).value])];
+  return `#${new URLSearchParams(state)}`;
+}
+
+function draw() {
+  if (!several) return drawTopics();
   drawMatrix();
   drawPair();
-};
-$("measure").onchange();
+}
+
+function restore() {
+  const state = new URLSearchParams(location.hash.slice(1));
+  for (const id of CONTROLS) {
+    $(id).value = state.get(id) ?? defaults[id];
+    if ($(id).selectedIndex < 0) $(id).value = defaults[id];
+  }
+  const measures = document.getElementsByName("measure");
+  (measures[Number(state.get("measure"))] ?? measures[0]).checked = true;
+  $("all-runs").checked = state.has("all-runs") ? state.get("all-runs") === "true" : data.runs.length <= 4;
+  draw();
+}
+
+["run-a", "run-b"].forEach((id, at) => {
+  $(id).append(...data.order.map((run) => new Option(data.runs[run], run)));
+  $(id).value = data.rivals[at];
+});
+const defaults = Object.fromEntries(CONTROLS.map((id) => [id, $(id).value]));
+for (const id of [...CONTROLS, "measure", "all-runs"]) {
+  $(id).oninput = () => {
+    history[id === "filter" ? "replaceState" : "pushState"](null, "", address());
+    if (id === "measure" || id.startsWith("run-")) draw();
+    else drawTopics();
+  };
+}
+for (const link of document.querySelectorAll("nav a")) {
+  link.onclick = (event) => {
+    event.preventDefault();
+    history.pushState(null, "", address());
+    $(link.hash.slice(1)).scrollIntoView();
+  };
+}
+$("more").onclick = () => drawTopics(pages + 1);
+addEventListener("popstate", restore);
+restore();

@@ -8,13 +8,13 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
 
-from stc.evaluation.comparison import ALPHA, Comparison
-from stc.evaluation.measures import MEASURES
+from stc.evaluation.comparison import Comparison
+from stc.evaluation.scores import ALPHA
 from stc_core.errors import StcError
 from stc_core.outputs import OutputKind, check_output, write_output
 
-_BLUE, _ORANGE = "#0072b2", "#d55e00"  # told apart in grey and by colour-blind readers
-_LOOKS = {"retrieval": (_BLUE, "o"), "generation": (_ORANGE, "s")}
+_BLUE, _ORANGE, _GREEN = "#0072b2", "#d55e00", "#009e73"  # told apart in grey and by colour-blind readers
+_LOOKS = {"retrieval": (_BLUE, "o"), "generation": (_ORANGE, "s"), "mixed": (_GREEN, "D")}
 _CHINESE_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei")
 _MAKER = "stc compare"
 _METADATA = {  # without a date, so that the same scores give the same bytes
@@ -51,67 +51,80 @@ def save_plots(comparison: Comparison, folder: Path, file_type: str = "svg") -> 
     return paths
 
 
+def _names(comparison: Comparison) -> list[str]:
+    return [comparison.names[row] for row in comparison.order]
+
+
+def _width(comparison: Comparison) -> float:
+    """In inches, with room for the longest names of a run and of a measure."""
+    panel = max(1.9, 0.1 * max(map(len, comparison.measures)))
+    return max(1.3, 0.08 * max(map(len, comparison))) + panel * len(comparison.measures)
+
+
 def _means(comparison: Comparison) -> Figure:
-    figure = Figure((7, 1 + 0.24 * len(comparison)))
-    panels = figure.subplots(1, len(MEASURES), sharex=True, sharey=True)
-    means, names = comparison.scores.mean(axis=1), list(comparison)
+    figure = Figure((_width(comparison), 1 + 0.24 * len(comparison)))
+    panels = figure.subplots(1, len(comparison.measures), sharex=True, sharey=True)
+    names, intervals = _names(comparison), comparison.intervals[comparison.order]
+    means = comparison.scores[comparison.order].mean(axis=1)
     for m, axes in enumerate(panels):
         for kind, facts in comparison.kinds.items():
             rows = [names.index(name) for name in facts["runs"]]
             colour, marker = _LOOKS[kind]
-            axes.hlines(rows, *comparison.intervals[rows, m].T, color=colour)
+            axes.hlines(rows, *intervals[rows, m].T, color=colour)
             axes.plot(means[rows, m], rows, marker, color=colour, markersize=4, label=kind)
-        axes.set_title(MEASURES[m])
+        axes.set_title(comparison.measures[m])
         axes.grid(axis="x", alpha=0.3)
     panels[0].set_yticks(range(len(names)), names)
     panels[0].set(xlim=(0, None), ylim=(len(names) - 0.5, -0.5))
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
     return figure
 
 
 def _significance(comparison: Comparison) -> Figure:
-    names, side = list(comparison), min(1.8 + 0.16 * len(comparison), 12)
-    figure = Figure((3 * side + 1.5, side + 1))
+    names, side = _names(comparison), min(1.8 + 0.16 * len(comparison), 12)
+    figure = Figure((len(comparison.measures) * side + 1.5, side + 1))
+    square = np.ix_(comparison.order, comparison.order)
     widest = max(np.abs(comparison.differences).max(), 1e-9)
-    panels = figure.subplots(1, len(MEASURES), sharey=True)
+    panels = figure.subplots(1, len(comparison.measures), sharey=True)
     for m, axes in enumerate(panels):
-        image = axes.imshow(comparison.differences[..., m], cmap="RdBu", vmin=-1.3 * widest, vmax=1.3 * widest)
-        rows, columns = np.nonzero(comparison.p_values[..., m] < ALPHA)
+        image = axes.imshow(comparison.differences[square][..., m], cmap="RdBu", vmin=-1.3 * widest, vmax=1.3 * widest)
+        rows, columns = np.nonzero(comparison.p_values[square][..., m] < ALPHA)
         axes.plot(columns, rows, "k*", markersize=min(6, 300 / len(names)))
         axes.set_xticks(range(len(names)), names, rotation=90)
         axes.set_yticks(range(len(names)), names)
         axes.tick_params(labelsize=min(9, 700 / len(names)))
-        axes.set_title(MEASURES[m])
+        axes.set_title(comparison.measures[m])
     figure.colorbar(image, ax=panels, shrink=0.8, label=f"row − column (* p < {ALPHA})")
     return figure
 
 
 def _per_topic(comparison: Comparison) -> Figure:
     a, b = comparison.rivals
-    figure = Figure((7, 2.4))
-    panels = figure.subplots(1, len(MEASURES), sharey=True)
+    figure = Figure((_width(comparison), 2.4))
+    panels = figure.subplots(1, len(comparison.measures), sharey=True)
     for m, axes in enumerate(panels):
         gaps = np.sort(comparison.scores[a, :, m] - comparison.scores[b, :, m])[::-1]
         axes.stairs(gaps.clip(min=0), fill=True, color=_BLUE)
         axes.stairs(gaps.clip(max=0), fill=True, color=_ORANGE)
         axes.axhline(0, color="black", linewidth=0.6)
-        axes.set(title=MEASURES[m], xlabel="topics, by difference", ylim=(-1.05, 1.05))
-    panels[0].set_ylabel(f"{comparison.runs[a].name} − {comparison.runs[b].name}")
+        axes.set(title=comparison.measures[m], xlabel="topics, by difference", ylim=(-1.05, 1.05))
+    figure.suptitle(f"{comparison.runs[a].name} − {comparison.runs[b].name}")
     return figure
 
 
 def _diversity(comparison: Comparison) -> Figure:
-    figure = Figure((7, 3))
-    panels = figure.subplots(1, 2, sharey=True)
-    for axes, field, label in zip(panels, ("types", "mean_length"), ("distinct tokens", "mean length"), strict=True):
-        for run in comparison.runs:
-            if counts := comparison.diversity.get(run.name):
-                point = getattr(counts, field), comparison[run.name]["nG@1"]
-                colour, marker = _LOOKS[run.kind]
-                axes.plot(*point, marker, color=colour)
-                if len(comparison) <= 20:
-                    axes.annotate(run.name, point, (0, 5), textcoords="offset points", fontsize=7, ha="center")
-        axes.set_xlabel(label)
-        axes.margins(0.15)
-    panels[0].set_ylabel("nG@1")
+    """A row a run, best first: names on a scatter plot collide whenever two runs are alike."""
+    runs = [comparison.runs[row] for row in comparison.best_first() if comparison.names[row] in comparison.diversity]
+    figure = Figure((max(7, 5 + 0.08 * max(map(len, comparison))), 1 + 0.24 * len(runs)))
+    columns = {
+        "nG@1": [comparison[run.name]["nG@1"] for run in runs],
+        "distinct tokens": [comparison.diversity[run.name].types for run in runs],
+        "mean length": [comparison.diversity[run.name].mean_length for run in runs],
+    }
+    panels = figure.subplots(1, len(columns), sharey=True)
+    for axes, (title, values) in zip(panels, columns.items(), strict=True):
+        axes.barh(range(len(runs)), values, color=[_LOOKS[run.origin][0] for run in runs])
+        axes.set_title(title)
+    panels[0].set_yticks(range(len(runs)), [run.name for run in runs])
+    panels[0].invert_yaxis()
     return figure

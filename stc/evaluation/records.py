@@ -1,0 +1,94 @@
+"""Runs and judgments to and from Python's objects: data frames, Hugging Face datasets, dicts and lists."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from stc_core.errors import StcError
+
+if TYPE_CHECKING:
+    import pandas
+
+TOPIC_NAMES = ("topic", "topic id", "post id", "query id", "qid", "q id", "帖子id", "问题id")
+ID_NAMES = ("comment id", "cmnt id", "reply id", "doc id", "corpus id", "docno", "docid", "评论id")
+LABEL_NAMES = ("label", "level", "relevance", "rel", "grade", "score", "标签", "标注")
+REPLY_COLUMNS = {
+    "topic": (*TOPIC_NAMES, "query", "post"),
+    "id": (*ID_NAMES, "id"),
+    "text": ("reply", "comment", "response", "text"),
+    "item": ("item",),  # an id or a text, as in a file
+}
+
+
+def read_records(source: Any, what: str, value: str, columns: Mapping[str, Sequence[str]]) -> list[dict[str, Any]]:
+    """Rows with a topic; an id, a text or an item; and those of `columns` that are given.
+
+    Nested dicts and tuples have no column names: their third field is called `value`.
+    """
+    columns = {**REPLY_COLUMNS, **columns}
+    if hasattr(source, "columns") and hasattr(source, "notna"):
+        source = source.astype(object).where(source.notna(), None).to_dict("records")
+    elif hasattr(source, "to_dicts"):  # Polars
+        source = source.to_dicts()
+    elif isinstance(source, Mapping):
+        source = _mapping_rows(source, what, columns)
+    if not isinstance(source, Iterable):
+        raise StcError(f"{what}: give a path, a data frame, a dict or a list of rows, not {type(source).__name__}")
+    rows, places = [], {}
+    for number, record in enumerate(source, 1):
+        record = record._asdict() if hasattr(record, "_asdict") else record
+        if isinstance(record, Mapping):
+            if (keys := tuple(record)) not in places:
+                places[keys] = _places(keys, columns)
+            row = {column: record[key] for column, key in places[keys].items()}
+        else:
+            fits = isinstance(record, tuple | list) and len(record) <= 3
+            row = dict(zip(("topic", "item", value), record, strict=False)) if fits else {}
+        row = {column: cell for column, cell in row.items() if cell is not None and cell == cell and cell != ""}
+        row |= {column: _as_text(row[column]) for column in REPLY_COLUMNS if column in row}
+        if "topic" not in row or row.keys().isdisjoint(("id", "text", "item")):
+            raise StcError(
+                f"{what}, row {number}: expected topic, comment_id or reply, and {value}, not {record!r:.80}"
+            )
+        rows.append(row)
+    if not rows:
+        raise StcError(f"{what}: there are no rows; give one a reply")
+    return rows
+
+
+def _places(keys: Iterable[Any], columns: Mapping[str, Sequence[str]]) -> dict[str, Any]:
+    given = {re.sub(r"[\s_-]+", " ", str(key).strip().lower()): key for key in keys}
+    found = {column: [given[name] for name in names if name in given] for column, names in columns.items()}
+    return {column: keys[0] for column, keys in found.items() if keys}
+
+
+def _mapping_rows(source: Mapping[Any, Any], what: str, columns: Mapping[str, Sequence[str]]) -> list[Any]:
+    if not all(isinstance(inner, Iterable) and not isinstance(inner, str) for inner in source.values()):
+        raise StcError(f"{what}: give each topic a dict from reply to number, or a list of replies")
+    if "topic" in (places := _places(source, columns)) and len(places) > 1:
+        if len(set(map(len, source.values()))) > 1:
+            raise StcError(f"{what}: the columns differ in length; give each one value a row")
+        return [dict(zip(source, cells, strict=True)) for cells in zip(*source.values(), strict=True)]
+    return [
+        {"topic": topic, "id": reply.id, "text": reply.text, "score": reply.score}
+        if hasattr(reply, "score")
+        else (topic, *(reply if isinstance(reply, tuple | list) else [reply]))
+        for topic, inner in source.items()
+        for reply in (inner.items() if isinstance(inner, Mapping) else inner)
+    ]
+
+
+def _as_text(cell: Any) -> str:
+    """A column of whole numbers turns to floats as soon as one is missing."""
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+
+
+def data_frame(rows: Iterable[Mapping[str, Any]], index: str | None = None) -> pandas.DataFrame:
+    try:
+        import pandas
+    except ImportError:
+        raise StcError("a data frame needs pandas: run `pip install pandas`") from None
+    frame = pandas.DataFrame(rows)
+    return frame.set_index(index) if index else frame
