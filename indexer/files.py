@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
+from indexer.binary_tables import as_text_chunks
 from stc_core.errors import StcError
 
 MAX_LINE = 16_000_000  # characters
@@ -16,12 +17,10 @@ CHUNK = 2**19  # bytes; small enough that a block's strings stay in cache
 HEAD_LINES = 200
 
 _OTHER_FILES = {
-    b"PK\x03\x04": "a zip archive or a workbook; unpack it, or save the sheet as CSV UTF-8",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook; save the sheet as CSV UTF-8",
     b"\xfd7zXZ": "packed with xz; unpack it, or pack it with gzip",
     b"BZh91AY": "packed with bzip2; unpack it, or pack it with gzip",
     b"\x28\xb5\x2f\xfd": "packed with zstd; unpack it, or pack it with gzip",
-    b"PAR1\x15": "a Parquet file; export it as JSON Lines or CSV",
+    b"PK\x03\x04": "a zip archive; unpack it first",
 }
 
 
@@ -29,11 +28,12 @@ class TextFile:
     """A file whose `head` can be looked at before one of `chunks`, `blocks` and `lines` reads it all.
 
     Only LF and CRLF end a line: U+2028, a form feed or a lone CR inside a comment would unalign parallel files.
+    A workbook reads as tab-separated lines and a Parquet file as JSON Lines, so every reader takes them.
     """
 
-    def __init__(self, path: str | Path, encoding: str = "utf-8") -> None:
+    def __init__(self, path: str | Path, encoding: str = "utf-8", sheet: str | None = None) -> None:
         self.path = Path(path)
-        rest = _decode(self.path, encoding)
+        rest = as_text_chunks(self.path, sheet) or _decode(self.path, encoding)
         start = next(rest, "").lstrip("\ufeff")
         if "\n" not in start and (start.count("\r") > 1 or start.endswith("\r")):  # Excel's "CSV (Macintosh)"
             start, rest = start.replace("\r", "\n"), (chunk.replace("\r", "\n") for chunk in rest)

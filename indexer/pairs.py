@@ -14,3 +14,4 @@ class PairBatch:
     # Dialogues of three or more turns. Each turn also stands in the columns, with the turn before it.
     dialogues: list[list[str]] = field(default_factory=list)
     source: str = ""  # the file, for messages
+    reading: str = ""  # what the reader took for post and comment

@@ -5,10 +5,12 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
-from indexer.files import TextFile
+from indexer.files import MAX_LINE, TextFile
 from stc_core.errors import StcError
 
 Columns = Mapping[str, Sequence[str]]  # our name for a column -> the names it goes by, the likeliest first
@@ -16,7 +18,6 @@ Row = tuple[int, list[str]]  # a line number and its cells
 
 DELIMITERS = "\t,;"
 MAX_TITLE_LINES = 30
-MAX_QUOTED_ROW = 131_072  # characters; the csv module's limit for a cell
 BATCH_ROWS = 4096
 
 # A quoted cell may hold tabs or line breaks, but not both: two stray quotes must not swallow the rows between them.
@@ -34,12 +35,18 @@ class Table:
     header: list[str]
     places: dict[str, int]  # of the columns that were asked for and found
 
+    def __post_init__(self) -> None:
+        names = [plain_name(cell) for cell in self.header]
+        for place in self.places.values():
+            if names.count(names[place]) > 1:
+                raise self.file.error(self.header_line, f"two columns are named {self.header[place]!r}; rename one")
+
     def rows(self) -> Iterator[tuple[int, dict[str, str]]]:
         for number, cells in self._fit(split_rows(self.file, self.delimiter, self.header_line)):
             yield number, {column: cells[place] for column, place in self.places.items()}
 
-    def batches(self) -> Iterator[dict[str, list[str]]]:
-        """The same rows as columns, some thousands at a time, which is several times faster."""
+    def batches(self) -> Iterator[tuple[Sequence[int], dict[str, list[str]]]]:
+        """The same rows as line numbers and columns, some thousands at a time, which is several times faster."""
         if self.delimiter != "\t":
             rows = split_rows(self.file, self.delimiter, self.header_line)
             while batch := list(islice(rows, BATCH_ROWS)):
@@ -50,11 +57,12 @@ class Table:
             if grid is None or self.header[0] in grid[0]:
                 yield self._columns(split_tabs(number, block))
             else:
-                yield {column: grid[place] for column, place in self.places.items()}
+                yield range(number, number + len(grid[0])), {column: grid[at] for column, at in self.places.items()}
 
-    def _columns(self, rows: Iterable[Row]) -> dict[str, list[str]]:
-        fitted = [cells for _, cells in self._fit(rows)]
-        return {column: [cells[place] for cells in fitted] for column, place in self.places.items()}
+    def _columns(self, rows: Iterable[Row]) -> tuple[list[int], dict[str, list[str]]]:
+        fitted = list(self._fit(rows))
+        columns = {column: [cells[place] for _, cells in fitted] for column, place in self.places.items()}
+        return [number for number, _ in fitted], columns
 
     def _fit(self, rows: Iterable[Row]) -> Iterator[Row]:
         width = len(self.header)
@@ -75,10 +83,6 @@ def find_table(file: TextFile, columns: Columns, optional: Collection[str] = ())
             header = split_line(line, delimiter)
             places = find_columns(header, columns)
             if places and all(column in places or column in optional for column in columns):
-                names = [plain_name(cell) for cell in header]
-                for place in places.values():
-                    if names.count(names[place]) > 1:
-                        raise file.error(number, f"two columns are named {header[place]!r}; rename one")
                 return Table(file, delimiter, number, header, places)
     return None
 
@@ -91,6 +95,7 @@ def read_table(path: str | Path, columns: Columns, optional: Collection[str] = (
     return table
 
 
+@lru_cache(4096)
 def plain_name(name: str) -> str:
     """`Post ID`, `post_id` and `postId` are one name."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name.strip()
@@ -108,12 +113,29 @@ def find_columns(header: Sequence[str], columns: Columns) -> dict[str, int]:
     return places
 
 
+def pick(record: Mapping[str, Any], columns: Columns) -> dict[str, Any]:
+    """A record's values by our names for them."""
+    keys = list(record)
+    return {column: record[keys[place]] for column, place in find_columns(keys, columns).items()}
+
+
 def split_line(line: str, delimiter: str) -> list[str]:
     """One line's cells, read leniently: for looking at a file's head."""
     try:
         return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
     except csv.Error:
         return [cell.strip() for cell in line.split(delimiter)]
+
+
+def split_head(lines: Sequence[str], delimiter: str) -> list[list[str]]:
+    """The rows that are not blank, read as leniently. A quoted cell may span lines."""
+    if delimiter == "\t":
+        return [cells for _, cells in split_tabs(0, "\n".join(lines))]
+    try:
+        rows = list(csv.reader((f"{line}\n" for line in lines), delimiter=delimiter, skipinitialspace=True))
+    except csv.Error:
+        rows = [split_line(line, delimiter) for line in lines]
+    return [cells for row in rows if any(cells := list(map(str.strip, row)))]
 
 
 def split_rows(file: TextFile, delimiter: str, skip: int = 0) -> Iterator[Row]:
@@ -123,6 +145,7 @@ def split_rows(file: TextFile, delimiter: str, skip: int = 0) -> Iterator[Row]:
             yield from split_tabs(number, block)
         return
     lines = (line + "\n" for _, block in file.blocks(skip) for line in block.replace("\r", " ").split("\n"))
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     number = skip + 1
     try:
@@ -141,7 +164,7 @@ def tab_blocks(file: TextFile, skip: int = 0) -> Iterator[tuple[int, str]]:
         if held:
             number, block, held = held[0], f"{held[1]}\n{block}", None
         last_tab = block.rfind("\t")
-        if '"' in block[last_tab + 1 :] and len(block) - (cut := _row_start(block, last_tab)) < MAX_QUOTED_ROW:
+        if '"' in block[last_tab + 1 :] and len(block) - (cut := _row_start(block, last_tab)) < MAX_LINE:
             held = number + block.count("\n", 0, cut), block[cut:]
             block = block[: max(cut - 1, 0)]
         yield number, block

@@ -1,10 +1,17 @@
 """Corpora, topics and selection files, in the forms that users bring. docs/formats.md lists them."""
 
-from indexer.readers.corpora import read_corpus, read_dialogues, read_parallel, read_referenced_dialogues
+from indexer.readers.corpora import (
+    preview,
+    read_corpus,
+    read_dialogues,
+    read_pairs,
+    read_parallel,
+    read_referenced_dialogues,
+)
 from indexer.readers.options import FORMATS, ReadOptions
 from indexer.readers.records import Dialogue
 from indexer.readers.selection import Selection, read_selection
-from indexer.readers.sources import Source, find_corpora
+from indexer.readers.sources import Source, find_corpora, source_files, source_names
 from indexer.readers.topics import read_topics
 
 __all__ = [
@@ -14,10 +21,14 @@ __all__ = [
     "Selection",
     "Source",
     "find_corpora",
+    "preview",
     "read_corpus",
     "read_dialogues",
+    "read_pairs",
     "read_parallel",
     "read_referenced_dialogues",
     "read_selection",
     "read_topics",
+    "source_files",
+    "source_names",
 ]

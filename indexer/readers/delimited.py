@@ -1,120 +1,145 @@
-"""Corpora of one pair or dialogue a line: under a header, with none, or with DailyDialog's `__eou__`."""
+"""Corpora of one pair or dialogue a row, with no header."""
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain, groupby
 
-from indexer.files import TextFile
-from indexer.readers.options import COMMENT, NAME_COLUMNS, POST
-from indexer.readers.records import Records, gather
-from indexer.tables import DELIMITERS, Table, plain_name, split_grid, split_line, split_rows, split_tabs, tab_blocks
+from indexer.files import HEAD_LINES, TextFile
+from indexer.readers import names
+from indexer.readers.labels import BINARY, Labels
+from indexer.readers.layout import ENOUGH_ROWS
+from indexer.readers.options import HEADERLESS, NAME_COLUMNS, ReadOptions
+from indexer.readers.records import Entry, Records, gather
+from indexer.readers.turns import END_OF_UTTERANCE, RecordError, split_at_markers, without_markers
+from indexer.tables import plain_name, split_grid, split_head, split_rows, split_tabs, tab_blocks
 from stc_core.errors import StcError
-from stc_core.progress import log
 
-END_OF_TURN = "__eou__"
 ID = re.compile(r"(?=\D*\d)[A-Za-z0-9][A-Za-z0-9_.:-]*")
-_COLUMN_NAME = re.compile(r"[A-Za-z_][A-Za-z_ -]*\d?")
-_ENOUGH_ROWS = 5  # fewer may look alike by chance, as posts such as 233 do
+_NOT_TEXT = re.compile(rf"{ID.pattern}|[-+]?\d[\d/.:, 年月日-]*([AP]M)?|https?://[!-~]+")
+_COLUMN_NAME = re.compile(r"[A-Za-z]+(_[A-Za-z]+)*_?\d?|[\u4e00-\u9fff]{2,4}")
+_ONLY_A_COLUMN_NAME = re.compile(r"[A-Za-z]+(_[A-Za-z]+)+|[\u4e00-\u9fff]{2}(内容|文本|编号|名称|ID|id)")
+_EVERY_CELL = "no header: each cell is a turn, and answers the one before it"
 
 
-def read_with_header(table: Table) -> Iterator[Records]:
-    if table.header_line > 1:
-        log.info("%s: the header is on line %d; what stands above it is left out", table.file.path, table.header_line)
-    for batch in table.batches():
-        ids = {side: batch[side] for side in ("post_id", "comment_id") if side in batch and any(batch[side])}
-        for side, text in (("post_id", "post"), ("comment_id", "comment")):
-            if side in ids and not all(ids[side]):
-                for row, given in enumerate(ids[side]):
-                    if not given and batch["post"][row] and batch["comment"][row]:
-                        start = batch[text][row][:20]
-                        raise StcError(
-                            f"{table.file.path}: the {text} {start!r} has no id; fill it in or drop the column"
-                        )
-        yield Records(batch["post"], batch["comment"], ids.get("post_id"), ids.get("comment_id"))
+def find_delimiter(file: TextFile) -> str | None:
+    """Prose has commas too, so they count only where each row has just one, or in a file named .csv."""
+    lines = [line for line in file.head if line.strip()]
+    if 2 * sum("\t" in line.strip(" ") for line in lines) >= len(lines):
+        return "\t"
+    delimiter = likeliest_delimiter(file.head)
+    rows = _head_rows(file, delimiter)
+    if ".csv" in (suffix.lower() for suffix in file.path.suffixes):
+        return delimiter if any(len(row) > 1 for row in rows) else None
+    is_prose = 2 * sum(f"{delimiter} " in line for line in lines) > len(lines)
+    return delimiter if len(rows) >= ENOUGH_ROWS and not is_prose and all(len(row) == 2 for row in rows) else None
 
 
-def read_eou(file: TextFile) -> Iterator[Records]:
-    lines = (line.replace("__eot__", "").strip().removesuffix(END_OF_TURN) for _, line in file.lines())
-    return gather([turn.strip() for turn in line.split(END_OF_TURN)] for line in lines if line)
+def likeliest_delimiter(lines: Sequence[str]) -> str:
+    return max(";,", key=lambda delimiter: sum(len(row) > 1 for row in split_head(lines, delimiter)))
 
 
 def read_turns(file: TextFile, delimiter: str) -> Iterator[Records]:
     """Every cell is a turn."""
     if delimiter != "\t":
-        yield from gather(cells for _, cells in split_rows(file, delimiter))
+        yield from gather((cells for _, cells in split_rows(file, delimiter)), _EVERY_CELL)
         return
     for number, block in tab_blocks(file):
         if grid := split_grid(block, 2):
-            yield Records(grid[0], grid[1])
+            yield Records(grid[0], grid[1], reading=_EVERY_CELL)
         else:
-            yield from gather(cells for _, cells in split_tabs(number, block))
+            yield from gather((cells for _, cells in split_tabs(number, block)), _EVERY_CELL)
 
 
-def read_without_header(file: TextFile) -> Iterator[Records]:
-    """Cells are turns, unless the head shows that some are ids or labels, or names of columns that we do not know."""
-    lines = [line for line in file.head if line.strip()]
-    delimiter = _delimiter(file, lines)
-    rows = [[cell.strip() for cell in line.rstrip().split(delimiter)] for line in lines]
-    if delimiter != "\t":
-        rows = [split_line(line, delimiter) for line in lines]
-    _refuse_unknown_header(file, rows)
-    if len(rows) > 1 and all(len(row) > 2 and row[0] in ("0", "1") for row in rows):
-        log.info("%s: reading the lines labelled 1 as dialogues", file.path)
-        return gather(cells[1:] for _, cells in split_rows(file, delimiter) if cells[0] != "0")
-    width = min(map(len, rows))
-    ids = [place for place in range(width) if all(ID.fullmatch(row[place]) for row in rows)]
-    if ids == [0] and width == 2 and len(rows) >= _ENOUGH_ROWS:
+def read_without_header(file: TextFile, delimiter: str, options: ReadOptions) -> Iterator[Records]:
+    """Cells are turns, but for columns of labels, ids, numbers or times."""
+    rows = _head_rows(file, delimiter)
+    as_turns = f"{HEADERLESS[delimiter]} if every cell is a turn"
+    refuse_unknown_header(file, delimiter)
+    if delimiter != "\t" and any(len(row) != 2 for row in rows):
+        raise StcError(f"{file.path}: no header names a post and a comment column; add one, or give {as_turns}")
+    full = [row for row in rows if sum(map(bool, row)) > 1]
+    width = min(map(len, full), default=0)
+    if len(full) > 1 and width > 2:
+        for label in (0, -1):
+            if all(BINARY.fullmatch(row[label]) for row in full):
+                return _labelled(file, label, options)
+    other = [place for place in range(width) if all(_NOT_TEXT.fullmatch(row[place]) for row in full)]
+    texts = [place for place in range(width) if place not in other]
+    if other == [0] and width == 2 and len(full) >= ENOUGH_ROWS:
         raise StcError(
-            f"{file.path} holds ids and texts, not pairs; give it with its other half as --posts FILE --comments FILE "
-            "(or --format tsv if the first column is the posts)"
+            f"{file.path} holds ids and texts, not pairs; give it with its other half as --posts FILE --comments FILE, "
+            f"or give {as_turns}"
         )
-    if ids == [0, 2] and width == 4:
-        header = ["post_id", "post", "comment_id", "comment"]
-        return read_with_header(Table(file, delimiter, 0, header, {name: at for at, name in enumerate(header)}))
-    if ids and width - len(ids) >= 2 and len(rows) > 1:
-        log.info("%s: leaving out column %s, which holds numbers or ids", file.path, ids[0] + 1)
-        cells = (cells for _, cells in split_rows(file, delimiter))
-        return gather([cell for place, cell in enumerate(row) if place not in ids] for row in cells)
+    if texts and _are_speakers([row[texts[0]] for row in full]):
+        raise StcError(
+            f"{file.path}: column {texts[0] + 1} seems to hold speakers' names; "
+            f"put a header such as `speaker`, `text` above the rows, or give {as_turns}"
+        )
+    cells = (cells for _, cells in split_rows(file, delimiter))
+    if other == [0, 2] and all(len(row) == 4 and ID.fullmatch(row[0]) and ID.fullmatch(row[2]) for row in full):
+        entries = (Entry([row[1], row[3]], row[0], row[2]) for row in (row + [""] * 3 for row in cells))
+        return gather(entries, "no header: the columns are post id, post, comment id, comment")
+    if other and len(texts) > 1 and len(full) > 1:
+        left_out = ", ".join(str(place + 1) for place in other)
+        reading = f"{_EVERY_CELL}; column {left_out} holds no text, and is left out"
+        return gather(([cell for place, cell in enumerate(row) if place not in other] for row in cells), reading)
     return read_turns(file, delimiter)
 
 
-def likeliest_delimiter(lines: Sequence[str], among: str = DELIMITERS) -> str:
-    return max(among, key=lambda delimiter: sum(len(split_line(line, delimiter)) > 1 for line in lines))
-
-
-def _delimiter(file: TextFile, lines: list[str]) -> str:
-    if 2 * sum("\t" in line for line in lines) >= len(lines):
-        return "\t"
-    delimiter = likeliest_delimiter(lines, ";,")
-    rows = [split_line(line, delimiter) for line in lines]
-    named_csv = ".csv" in (suffix.lower() for suffix in file.path.suffixes)
-    if (named_csv or len(rows) >= _ENOUGH_ROWS) and all(len(row) == 2 for row in rows):
-        return delimiter
-    if named_csv:
+def refuse_unknown_header(file: TextFile, delimiter: str) -> None:
+    rows = [row for row in _head_rows(file, delimiter) if sum(map(bool, row)) > 1]
+    if rows and _is_header([cell for cell in rows[0] if cell], rows[1:]):
         raise StcError(
-            f"{file.path}: no header names a post and a comment column; add one, {NAME_COLUMNS}, "
-            "or give --format csv if every cell is a turn"
+            f"{file.path}: no post and comment among the columns {rows[0][:12]}; {NAME_COLUMNS}; "
+            f"or give {HEADERLESS[delimiter]} if that line is no header"
         )
-    _refuse_unknown_header(file, rows)
-    raise StcError(
-        f"{file.path} has one text a line; if its other half is another file, give both as --posts FILE "
-        "--comments FILE; otherwise part post and comment with a tab, or add a header"
-    )
 
 
-def _refuse_unknown_header(file: TextFile, rows: list[list[str]]) -> None:
-    at = next((at for at, row in enumerate(rows) if sum(map(bool, row)) > 1), None)
-    if at is None:
-        return
-    header, body = [cell for cell in rows[at] if cell], rows[at + 1 :]
-    known = {plain_name(name) for name in POST + COMMENT if len(name) > 1}
-    english_over_chinese = (
-        all(_COLUMN_NAME.fullmatch(cell) and " " not in cell for cell in header)
-        and len(body) > 1
-        and not any("".join(row).isascii() for row in body)
-        and not {"na", "null", "nan", "none"} & set(map(plain_name, header))
-    )
-    if english_over_chinese or any(plain_name(cell) in known for cell in header):
-        raise StcError(
-            f"{file.path}: no post and comment among the columns {header[:8]}; {NAME_COLUMNS}, "
-            "or give --format tsv or csv if that line is no header"
-        )
+def _is_header(first: list[str], body: list[list[str]]) -> bool:
+    words = [cell for cell in first if cell[-1] not in "?!.？！。"]
+    if any(plain_name(cell) in names.ANY or _ONLY_A_COLUMN_NAME.fullmatch(cell) for cell in words):
+        return True
+    if not body or not all(map(_COLUMN_NAME.fullmatch, first)):
+        return False
+    cells = list(chain(*body))
+    if len(first) > 2 and all(len(row) == len(first) for row in body):
+        has_numbers = any(all(map(_NOT_TEXT.fullmatch, column)) for column in zip(*body, strict=True))
+        if has_numbers or max(map(len, cells)) > 1.5 * max(map(len, first)):
+            return True
+    is_english = "".join(first).isascii() and not {"na", "null", "nan", "none"} & set(map(plain_name, first))
+    return is_english and len(body) > 1 and not any("".join(row).isascii() for row in body)
+
+
+def _are_speakers(cells: list[str]) -> bool:
+    """A few short names that take turns. A post repeats too, but in one stretch."""
+    distinct, stretches = set(cells), len(list(groupby(cells)))
+    are_names = all(len(cell) <= 12 and cell.isalpha() for cell in distinct)
+    return are_names and 1 < len(distinct) <= 4 and stretches >= 2 * len(distinct)
+
+
+def _labelled(file: TextFile, place: int, options: ReadOptions) -> Iterator[Records]:
+    def dialogues() -> Iterator[list[str]]:
+        for number, cells in split_rows(file, "\t"):
+            cells = _unpadded(cells)
+            label = cells.pop(place)
+            try:
+                if options.ignore_labels or labels.keeps(label):
+                    marked = any(END_OF_UTTERANCE in cell for cell in cells)
+                    yield [*chain(*map(split_at_markers, cells[:-1])), without_markers(cells[-1])] if marked else cells
+            except RecordError as error:
+                raise file.error(number, str(error)) from None
+
+    labels = Labels()
+    yield from gather(dialogues(), f"{_EVERY_CELL}; the {'last' if place else 'first'} column is a label")
+    labels.report(str(file.path))
+
+
+def _head_rows(file: TextFile, delimiter: str) -> list[list[str]]:
+    rows = list(map(_unpadded, split_head(file.head, delimiter)))
+    return rows[:-1] if len(file.head) == HEAD_LINES and len(rows) > 1 else rows  # the last may be cut short
+
+
+def _unpadded(cells: list[str]) -> list[str]:
+    while len(cells) > 2 and not cells[-1]:
+        cells = cells[:-1]
+    return cells

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from indexer.files import TextFile
-from indexer.readers import options as names
+from indexer.readers import names
 from indexer.readers.delimited import ID
 from indexer.tables import (
     BATCH_ROWS,
@@ -22,7 +22,7 @@ from stc_core.progress import log
 
 _COLUMNS = {
     "id": (*names.POST_ID, *names.COMMENT_ID, *names.ID),
-    "text": (*names.POST, *names.TEXT, *names.COMMENT, "topic", "topic_text"),
+    "text": (*names.POST, *names.TEXT, *names.CONTEXT, *names.COMMENT, "topic", "topic_text"),
 }
 _AFTER_ID = re.compile(rf'\s*"?{ID.pattern}"?(?: *([,;])|[ \u3000])')
 _LOOSE_ID = re.compile(r"[!-~]+|\w+[\w-]*\d")

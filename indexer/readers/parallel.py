@@ -12,7 +12,7 @@ class _Half:
     def __init__(self, file: TextFile) -> None:
         self.path = file.path
         id_texts = IdTexts(file)
-        self.has_ids = id_texts.has_ids or file.path.name.startswith("repos-id-")
+        self.has_ids = id_texts.has_ids or "repos-id-" in file.path.name
         self._blocks = id_texts.columns() if self.has_ids else _text_columns(file)
         self.ids: list[str] = []
         self.texts: list[str] = []
@@ -47,9 +47,10 @@ def _text_columns(file: TextFile) -> Iterator[list[list[str]]]:
 
 def read_halves(post_file: TextFile, comment_file: TextFile) -> Iterator[Records]:
     posts, comments = _Half(post_file), _Half(comment_file)
+    reading = f"post = a line of {posts.path.name}, comment = the same line of {comments.path.name}"
     while count := min(posts.fill(), comments.fill()):
         (post_ids, post_texts), (comment_ids, comment_texts) = posts.take(count), comments.take(count)
-        yield Records(post_texts, comment_texts, post_ids, comment_ids)
+        yield Records(post_texts, comment_texts, post_ids, comment_ids, reading=reading)
     post_lines, comment_lines = posts.length(), comments.length()
     if post_lines != comment_lines:
         raise StcError(

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from typing import NamedTuple
 
 from indexer.pairs import PairBatch
 from indexer.readers.segmented import Spacing
@@ -18,6 +19,15 @@ class Dialogue:
     references: list[list[str]]
 
 
+class Entry(NamedTuple):
+    """A dialogue with more than its turns. The ids are those of its last pair."""
+
+    turns: list[str]
+    post_id: str = ""
+    comment_id: str = ""
+    others: list[list[str]] | None = None  # by turn: further replies to it
+
+
 @dataclass
 class Records:
     """A stretch of a file. Each entry is a dialogue; a pair is one of two turns."""
@@ -28,6 +38,7 @@ class Records:
     comment_ids: list[str] | None = None
     earlier: dict[int, list[str]] = field(default_factory=dict)  # by entry: the turns before the post
     others: dict[int, list[list[str]]] = field(default_factory=dict)  # by entry and turn: further replies to it
+    reading: str = ""  # what was taken for post and comment
 
     def add(self, turns: list[str]) -> None:
         """A lone turn becomes a pair with an empty comment, which the indexer counts as skipped."""
@@ -46,13 +57,13 @@ class Records:
         """Only an entry's last pair can have ids, so the earlier pairs follow in a batch of their own if it has."""
         dialogues = [self.turns(entry) for entry in self.earlier]
         if not dialogues:
-            yield PairBatch(self.posts, self.comments, self.post_ids, self.comment_ids, [], source)
+            yield PairBatch(self.posts, self.comments, self.post_ids, self.comment_ids, [], source, self.reading)
         elif self.post_ids or self.comment_ids:
-            yield PairBatch(self.posts, self.comments, self.post_ids, self.comment_ids, dialogues, source)
+            yield PairBatch(self.posts, self.comments, self.post_ids, self.comment_ids, dialogues, source, self.reading)
             yield _adjacent_pairs([turns[:-1] for turns in dialogues], source)
         else:
             every = [self.turns(entry) for entry in range(len(self.posts))]
-            yield replace(_adjacent_pairs(every, source), dialogues=dialogues)
+            yield replace(_adjacent_pairs(every, source), dialogues=dialogues, reading=self.reading)
 
     def dialogues(self) -> Iterator[Dialogue]:
         for entry in range(len(self.posts)):
@@ -76,13 +87,22 @@ def _adjacent_pairs(dialogues: list[list[str]], source: str) -> PairBatch:
     return PairBatch(posts, [turn for turns in dialogues for turn in turns[1:]], source=source)
 
 
-def gather(dialogues: Iterable[list[str]]) -> Iterator[Records]:
-    records = Records()
-    for turns in dialogues:
-        records.add(turns)
-        if len(records.posts) >= BATCH_PAIRS:
+def gather(entries: Iterable[list[str] | Entry], reading: str = "") -> Iterator[Records]:
+    """A stretch has ids for all of a side or for none, so a change starts the next one."""
+    records, has_ids = Records(reading=reading), (False, False)
+    for entry in entries:
+        turns, post_id, comment_id, others = entry if isinstance(entry, Entry) else (entry, "", "", None)
+        if len(records.posts) >= BATCH_PAIRS or has_ids != (post_id != "", comment_id != ""):
             yield records
-            records = Records()
+            has_ids = post_id != "", comment_id != ""
+            records = Records([], [], [] if post_id else None, [] if comment_id else None, reading=reading)
+        if others and any(others):
+            records.others[len(records.posts)] = others
+        if records.post_ids is not None:
+            records.post_ids.append(post_id)
+        if records.comment_ids is not None:
+            records.comment_ids.append(comment_id)
+        records.add(turns)
     yield records
 
 

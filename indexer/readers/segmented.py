@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 _HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 _LATIN = "0-9A-Za-z\u00c0-\u052f\uac00-\ud7a3"  # and other scripts that part their words with spaces
 _HAN_RUN = re.compile(f"[{_HAN}]+")
-_GAP = re.compile(f"[{_HAN}][ \xa0]+\\S|\\S[ \xa0]+[{_HAN}]")
+# Careful authors set spaces around Latin words, so those are no sign of a segmenter.
+_GAP = re.compile(f"[{_HAN}][ \xa0]+[^\\s{_LATIN}]|[^\\s{_LATIN}][ \xa0]+[{_HAN}]")
 
 _KEPT, _NEXT_TEXT = "\ud800", "\ud801"  # no decoded text holds a lone surrogate
 _WORD_GAP = re.compile(f" (?= ?[{_LATIN}])(?:(?<=[{_LATIN}] )|(?<=[{_LATIN}][,.!?;:] ))")

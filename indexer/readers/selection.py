@@ -7,18 +7,22 @@ from itertools import chain, dropwhile, groupby
 from pathlib import Path
 
 from indexer.files import TextFile
-from indexer.readers import options as names
-from indexer.readers.json_corpus import Keys, NotARecordError, as_text
+from indexer.readers import names
 from indexer.readers.json_values import looks_like_json, read_values
 from indexer.readers.segmented import Spacing
-from indexer.tables import Row, find_table, split_rows
+from indexer.readers.turns import RecordError, as_text, split_at_markers, without_markers
+from indexer.tables import Row, find_table, pick, split_rows
 from stc_core.errors import StcError
 
 GROUP = 10  # Douban's candidates a context
 _LABEL = re.compile(r"[L+]?(\d{1,3})(?:[.,]0+)?(?:[Ee]\+?0+)?")
-_COLUMNS = {"label": ("label", "标签"), "context": names.POST, "candidate": ("candidate", "候选", *names.COMMENT)}
+_COLUMNS = {
+    "label": names.LABEL,
+    "context": names.CONTEXT + names.POST,
+    "candidate": ("candidate", "候选", *names.COMMENT, *names.TEXT),
+}
 _JSON_KEYS = {
-    "context": names.POST,
+    "context": names.CONTEXT + names.POST,
     "right": ("positive_responses", "positives"),
     "wrong": ("adversarial_negative_responses", "negative_responses", "negatives", "random_negative_responses"),
 }
@@ -70,18 +74,18 @@ def _delimited_lines(file: TextFile) -> Iterator[_Line]:
             cells.pop()
         if len(cells) < 3 or not (label := _LABEL.fullmatch(cells[0])):
             raise file.error(number, "expected a label (0 or 1), the turns and a candidate, parted by tabs")
-        yield [turn for turn in cells[1:-1] if turn] or [""], cells[-1], int(label[1])
+        turns = [turn for cell in cells[1:-1] for turn in split_at_markers(cell) if turn]
+        yield turns or [""], without_markers(cells[-1]), int(label[1])
 
 
 def _json_lines(file: TextFile) -> Iterator[_Line]:
-    keys = Keys(_JSON_KEYS)
     for number, value in read_values(file):
         try:
-            if not isinstance(value, dict) or len(found := keys.of(value)) < len(_JSON_KEYS):
-                raise NotARecordError
-            parts = (value[found[column]] for column in _JSON_KEYS)
+            if not isinstance(value, dict) or len(found := pick(value, _JSON_KEYS)) < len(_JSON_KEYS):
+                raise RecordError
+            parts = found.values()
             context, right, wrong = (list(map(as_text, part if isinstance(part, list) else [part])) for part in parts)
-        except NotARecordError:
+        except RecordError:
             wanted = "context, positive_responses and negative_responses"
             raise file.error(number, f"expected an object whose {wanted} are lists of texts") from None
         yield from ((context, text, 0) for text in wrong)  # first, so that a tie in scores earns nothing

@@ -59,7 +59,7 @@ def test_unreadable_bytes_name_the_cure(tmp_path, data, message):
 def test_wrong_paths_and_encodings(tmp_path):
     with zipfile.ZipFile(tmp_path / "book.xlsx", "w") as book:
         book.writestr("sheet", "")
-    for path, message in (("book.xlsx", "save the sheet as CSV"), ("absent", "does not exist"), (".", "folder")):
+    for path, message in (("book.xlsx", "unpack it"), ("absent", "does not exist"), (".", "folder")):
         with pytest.raises(StcError, match=message):
             read_lines(tmp_path / path)
     for encoding in ("klingon", "base64"):

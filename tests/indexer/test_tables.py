@@ -33,7 +33,7 @@ def test_reads_what_the_csv_module_writes(tmp_path_factory, rows, delimiter, quo
         found = [(row["label"], row["post"]) for _, row in read_table(path, COLUMNS, ["who"]).rows()]
         batches = list(read_table(path, COLUMNS, ["who"]).batches())
     assert found == [(label, post) for label, _, post in rows]
-    assert [pair for batch in batches for pair in zip(batch["label"], batch["post"], strict=True)] == found
+    assert [pair for _, batch in batches for pair in zip(batch["label"], batch["post"], strict=True)] == found
 
 
 def test_titles_blank_rows_and_repeated_headers_are_passed_over(tmp_path):
