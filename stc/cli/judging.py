@@ -1,6 +1,7 @@
 """`stc pool`, `stc judge` and `stc judgments`."""
 
 from collections import Counter
+from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -16,6 +17,14 @@ from stc.cli.common import (
     WorkspaceOption,
     print_json,
 )
+from stc.cli.llm_options import (
+    LlmAnswersOption,
+    LlmMaxCallsOption,
+    LlmRequestsOption,
+    LlmSetOption,
+    LlmUrlOption,
+    llm_settings,
+)
 from stc.cli.scoring import FormatOption, show
 from stc.cli.serving import HostOption, HostsOption, PortOption, TokenOption
 from stc_core.errors import StcError
@@ -24,13 +33,17 @@ from stc_core.progress import log
 if TYPE_CHECKING:
     from stc.evaluation import Run
     from stc.evaluation.items import TextLookup
-    from stc.judging import Item, JudgmentStore
+    from stc.judging import Item, JudgmentStore, Selection
+    from stc.judging.model_judge import Outcome
+    from stc.llm.client import Client
 
 app = typer.Typer()
 
 RunsArgument = Annotated[list[Path] | None, typer.Argument(metavar="[RUN]...", help="Run files to pool.")]
 TopicsOption = Annotated[Path | None, typer.Option(help="The topic file, which holds the posts.")]
-QrelsOption = Annotated[list[Path] | None, typer.Option(help="Leave out what these judgments cover; repeatable.")]
+QrelsOption = Annotated[
+    list[Path] | None, typer.Option(help="Earlier judgments: not asked again, and kept for exports; repeatable.")
+]
 DepthOption = Annotated[int, typer.Option(min=1, max=10, help="Pool this many replies of each run and topic.")]
 PairwiseOption = Annotated[
     bool, typer.Option("--pairwise", help="Set the first run's top reply against each other run's: win, loss or tie.")
@@ -55,6 +68,10 @@ def pool(
     ] = None,
     read: Annotated[list[Path] | None, typer.Option(help="Record the labels of a filled sheet; repeatable.")] = None,
     assessor: Annotated[str | None, typer.Option(help="Whom the sheet is for, or who filled it.")] = None,
+    listing: Annotated[bool, typer.Option("--list", help="List the pools, and write nothing.")] = False,
+    withdraw: Annotated[
+        list[int] | None, typer.Option(help="Stop asking about the pool with this number; its labels stay. Repeatable.")
+    ] = None,
     pairwise: PairwiseOption = False,
     dialogues: DialoguesOption = None,
     systems: SystemsOption = None,
@@ -65,16 +82,24 @@ def pool(
     as_json: JsonOption = False,
 ) -> None:
     """Write the unjudged replies of some runs as a shuffled, blind sheet, or read a filled sheet back."""
-    from stc.judging import JudgmentStore, read_sheet, write_sheet
+    from stc.judging import JudgmentStore, Selection, read_sheet, write_sheet
 
-    if read:
+    result: dict[str, object]
+    if listing or withdraw:
+        if runs or dialogues or read or out:
+            raise StcError("--list and --withdraw take no runs and no files; give them alone")
+        store = JudgmentStore(workspace, create=False)
+        if withdraw:
+            store.withdraw(withdraw)
+        result, message = {"pools": store.pools()}, _pools_table(store)
+    elif read:
         if runs or dialogues:
             raise StcError("--read takes no runs; to read several sheets, give --read before each")
         store = JudgmentStore(workspace, create=False)
         sheets = [read_sheet(sheet, store, assessor, encoding) for sheet in read]
         counts, blank = sum((counts for counts, _ in sheets), Counter[str]()), sum(blank for _, blank in sheets)
         if out:
-            _export(workspace, out, qrels or [], encoding)
+            _export(store, workspace, out, Selection(), qrels or [], encoding)
         result = {"labels": counts.total(), "assessors": counts, "blank": blank}
         recorded = ", ".join(f"{count:,} labels by {name}" for name, count in counts.items())
         message = f"Recorded {recorded}; {blank:,} rows were blank. `stc judgments` sums up and writes qrels."
@@ -108,43 +133,111 @@ def judge(
     port: PortOption = 8001,
     token: TokenOption = None,
     allow_host: HostsOption = None,
+    llm: Annotated[str | None, typer.Option(metavar="MODEL", help="Have this language model judge; no page.")] = None,
+    llm_url: LlmUrlOption = None,
+    llm_requests: LlmRequestsOption = None,
+    llm_answers: LlmAnswersOption = None,
+    llm_max_calls: LlmMaxCallsOption = None,
+    llm_set: LlmSetOption = None,
+    rubric: Annotated[Path | None, typer.Option(help="With --llm: judge by this text file.")] = None,
+    print_rubric: Annotated[bool, typer.Option("--print-rubric", help="Print the rubric, and stop.")] = False,
+    assessor: Annotated[str | None, typer.Option(help="With --llm: record the labels under this name.")] = None,
+    per_request: Annotated[
+        int | None, typer.Option(min=1, max=100, help="With --llm: items in one request.", show_default="20")
+    ] = None,
     seed: SeedOption = 0,
     encoding: EncodingOption = "utf-8",
+    as_json: JsonOption = False,
 ) -> None:
-    """Judge the pool in a web page. Runs given here join the pool; without any, judging resumes."""
-    from stc.judging import JudgmentStore
-    from stc.web.guard import Access
-    from stc.web.judge import judging_app
-    from stc.web.server import run_server
+    """Judge the pool, in a web page or by a language model. Runs given here join the pool; without any, it resumes."""
+    from stc.judging import JudgmentStore, judge_by_model
+    from stc.llm.client import Client
+    from stc.llm.rubric import ITEMS_PER_REQUEST, Mode, Rubric
 
-    access = Access(host, token, tuple(allow_host or ()))
-    if runs or dialogues or systems:
-        store, _ = _pool(workspace, runs, topics, qrels, depth, pairwise, dialogues, systems, limit, seed, encoding)
-    else:
-        store = JudgmentStore(workspace, create=False)
-    pages = judging_app(store, access, "pairwise" if pairwise or dialogues else "graded", _comment_texts(workspace))
-    run_server(pages, access, port)
+    mode: Mode = "pairwise" if pairwise or dialogues else "graded"
+    if print_rubric:
+        print(Rubric.load(mode, rubric).text)
+        return
+    settings = llm_settings(llm, llm_url, llm_requests, llm_answers, llm_max_calls, llm_set)
+    if settings is None and (rubric or assessor or per_request or as_json):
+        raise StcError("--rubric, --assessor, --per-request and --json are for a model; name it with --llm MODEL")
+
+    def pooled() -> JudgmentStore:
+        if runs or dialogues or systems or topics or qrels:
+            return _pool(workspace, runs, topics, qrels, depth, pairwise, dialogues, systems, limit, seed, encoding)[0]
+        return JudgmentStore(workspace, create=False)
+
+    if settings is None:
+        from stc.web.guard import Access
+        from stc.web.judge import serve_judging
+
+        access = Access(host, token, tuple(allow_host or ()))
+        serve_judging(pooled(), access, port, mode, _comment_texts(workspace))
+        return
+    client, store = Client(settings, workspace), pooled()
+    if not (runs or store.items("graded")) and store.items("pairwise"):
+        mode = "pairwise"
+    outcome = judge_by_model(store, client, Rubric.load(mode, rubric), assessor, per_request or ITEMS_PER_REQUEST)
+    _report(outcome, client, as_json)
 
 
 @app.command()
 def judgments(
     out: Annotated[Path | None, typer.Option(help="Write the graded labels to this file, as qrels.")] = None,
-    assessor: Annotated[list[str] | None, typer.Option(help="Use only this assessor's labels; repeatable.")] = None,
+    assessor: Annotated[
+        list[str] | None, typer.Option(help="Use only this assessor's labels, a person's or a model's; repeatable.")
+    ] = None,
     summed: Annotated[bool, typer.Option("--sum", help="Sum the assessors' labels; else take their median.")] = False,
     qrels: Annotated[list[Path] | None, typer.Option(help="Put these earlier judgments in too; repeatable.")] = None,
+    new_only: Annotated[bool, typer.Option("--new-only", help="Leave out the qrels that pools were given.")] = False,
+    mark: Annotated[
+        str | None, typer.Option(help="Write L1 where a model gave this mark, such as rude, and L0 elsewhere.")
+    ] = None,
     hashed: Annotated[bool, typer.Option("--hashed", help="Write hashes in place of texts, to publish.")] = False,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     style: FormatOption = "text",
     encoding: EncodingOption = "utf-8",
     as_json: JsonOption = False,
 ) -> None:
-    """Show who judged what, kappa and the pairwise table, and export qrels."""
-    from stc.judging import JudgmentStore, summarise
+    """Show who judged what, how far they agree and how the runs fare, and export qrels."""
+    from stc.judging import JudgmentStore, Selection, summarise
 
+    if not out and (summed or qrels or new_only or mark or hashed):
+        raise StcError("--sum, --qrels, --new-only, --mark and --hashed shape an export; name its file with --out")
     store = JudgmentStore(workspace, create=False)
     if out:
-        _export(workspace, out, qrels or [], encoding, tuple(assessor or ()), summed, hashed)
+        _export(store, workspace, out, Selection(assessor or (), summed, new_only, mark), qrels or [], encoding, hashed)
     show(summarise(store, assessor or ()), style, as_json)
+
+
+def _pools_table(store: "JudgmentStore") -> str:
+    from stc.evaluation.items import some
+    from stc.evaluation.tables import Table
+
+    rows = [
+        [
+            *(str(pool["pool"]), pool["mode"], some(pool["runs"]) or "-", pool["time"] or "-"),
+            *("withdrawn" if pool["withdrawn"] else "open", f"{pool['items']:,}", f"{pool['judged']:,}"),
+        ]
+        for pool in store.pools()
+    ]
+    return Table("Pools", ["pool", "mode", "runs", "made (UTC)", "state", "items", "judged"], rows, 5).render()
+
+
+def _report(outcome: "Outcome", client: "Client", as_json: bool) -> None:
+    if as_json:
+        print_json({**asdict(outcome), "requests": client.written})
+    else:
+        answering = "Have the requests answered, then give --llm-answers FILE." if client.written else ""
+        ending = answering if outcome.left else "`stc judgments` sums up and writes qrels."
+        print(f"Recorded {outcome.judged:,} labels by {outcome.assessor}; {outcome.left:,} are left. {ending}".strip())
+    for request, reason in islice(outcome.failures.items(), 10):
+        log.warning(f"{request}: {reason}")
+    if outcome.failures:
+        raise StcError(
+            f"{len(outcome.failures):,} answers could not be used, and their items have no label; "
+            "ask again, or try a smaller --per-request or a stronger model"
+        )
 
 
 def _comment_texts(workspace: Path, needed: bool = False) -> "TextLookup | None":
@@ -177,6 +270,8 @@ def _pool(
     from stc.evaluation.report import load_runs
     from stc.judging import JudgmentStore, pool_pairs, pool_replies
 
+    if qrels and (pairwise or dialogues):
+        raise StcError("--qrels holds grades, which say nothing of pairs; leave it out of pairwise judging")
     if dialogues and systems and not runs:
         answered, contexts = _answer_dialogues(workspace, dialogues, systems, limit, seed, encoding)
         store = JudgmentStore(workspace)
@@ -211,22 +306,20 @@ def _answer_dialogues(
 
 
 def _export(
+    store: "JudgmentStore",
     workspace: Path,
     out: Path,
+    selection: "Selection",
     earlier: list[Path],
     encoding: str,
-    assessors: tuple[str, ...] = (),
-    summed: bool = False,
     hashed: bool = False,
 ) -> None:
     from stc.evaluation import Qrels
     from stc.evaluation.qrels import DEFAULT_GAINS, format_gains
-    from stc.judging import JudgmentStore, export_qrels
+    from stc.judging import export_qrels, save_export
 
-    store = JudgmentStore(workspace, create=False)
-    kept = [Qrels.read(path, encoding=encoding) for path in earlier]
-    qrels = Qrels.merge([*kept, export_qrels(store, assessors, summed, _comment_texts(workspace))])
-    if out.exists() and not Qrels.read(out).is_covered_by([qrels, export_qrels(store)]):
-        raise StcError(f"{out} holds judgments that would be lost; give --out another name, or keep them with --qrels")
-    (qrels.hashed() if hashed else qrels).save(out)
-    log.info(f"Wrote {len(qrels):,} labels to {out}, for gains {format_gains(qrels.gains or DEFAULT_GAINS)}")
+    also = [Qrels.read(path, encoding=encoding) for path in earlier]
+    export = export_qrels(store, selection, _comment_texts(workspace), also)
+    save_export(store, export, out, hashed, earlier)
+    gains = format_gains(export.qrels.gains or DEFAULT_GAINS)
+    log.info(" ".join([f"Wrote {len(export.qrels):,} labels to {out}, for gains {gains}.", *export.notes]))

@@ -143,12 +143,6 @@ class Qrels:
         }
         return Qrels(levels, self.gains, self.source, self.models)
 
-    def is_covered_by(self, others: Sequence["Qrels"]) -> bool:
-        """Whether every reply judged here is judged in one of the others too."""
-        theirs = [other.hashed().levels for other in others]
-        ours = self.hashed().levels
-        return all(any(item in other.get(topic, ()) for other in theirs) for topic in ours for item in ours[topic])
-
     def texts(self, comment_texts: TextLookup | None) -> dict[str, str]:
         """The text of each item that spells it out or that the look-up holds."""
         items = sorted({item for judged in self.levels.values() for item in judged})

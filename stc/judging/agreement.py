@@ -13,6 +13,22 @@ def cohen_kappa(pairs: Sequence[tuple[str, str]]) -> float | None:
     return _kappa(sum(a == b for a, b in pairs) / len(pairs), chance)
 
 
+def weighted_kappa(pairs: Sequence[tuple[int, int]]) -> float | None:
+    """Cohen's, with quadratic weights: L0 against L2 is four times the disagreement of L0 against L1."""
+    first, second = Counter(a for a, _ in pairs), Counter(b for _, b in pairs)
+    chance = sum(first[a] * second[b] * (a - b) ** 2 for a in first for b in second)
+    return 1 - len(pairs) * sum((a - b) ** 2 for a, b in pairs) / chance if chance else None
+
+
+def kendall_tau(first: Sequence[float], second: Sequence[float]) -> float | None:
+    """Tau-b, which allows for ties."""
+    if min(len(set(first)), len(set(second))) < 2:
+        return None
+    from scipy.stats import kendalltau  # slow to import
+
+    return float(kendalltau(first, second).statistic)
+
+
 def fleiss_kappa(ratings: Iterable[Sequence[str]]) -> float | None:
     """Over the items that have two labels or more."""
     items = [(Counter(labels), len(labels)) for labels in ratings if len(labels) > 1]

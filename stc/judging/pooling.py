@@ -8,7 +8,8 @@ from stc.evaluation.items import TextLookup, one_line, some, text_hash, text_ite
 from stc.evaluation.matching import UNJUDGED, Judgments
 from stc.evaluation.qrels import Qrels
 from stc.evaluation.runs import DEPTH, Entry, Run
-from stc.judging.store import Item, JudgmentStore, item_key
+from stc.judging.items import Item, item_key
+from stc.judging.store import JudgmentStore
 from stc_core.errors import StcError
 
 
@@ -27,18 +28,23 @@ def pool_replies(
     """Add each distinct reply in the runs' top `depth`, unless `judged` has it, and return those items."""
     known = Judgments(judged or Qrels({}), comment_texts)
     items: dict[str, Item] = {}
+    top_replies: dict[str, dict[str, str | int]] = {}
     for run in runs:
         as_text = run.kind == "generation"
+        tops = top_replies[run.name] = {}
         for topic, ranked in _on_topics(run.with_texts(comment_texts), posts).items():
             for entry in ranked[:depth]:
-                if known.level(topic, entry) != UNJUDGED:
+                if (level := known.level(topic, entry)) != UNJUDGED:
+                    tops.setdefault(topic, level)
                     continue
                 text = _text(run, entry)
                 key = graded_key(topic, text)
+                tops.setdefault(topic, key)
                 item = items.get(key) or Item(key, topic, (posts[topic],), (text,))
                 name = text_item(text) if as_text or entry.id is None else entry.id
                 items[key] = replace(item, names=(*item.names, name))
-    store.add(list(items.values()))
+        tops.update((topic, 0) for topic in posts if topic not in tops)  # no reply gains nothing
+    store.add_pool("graded", list(items.values()), top_replies, judged)
     return list(items.values())
 
 
@@ -61,7 +67,7 @@ def pool_pairs(
             context, pair = (turns,) if isinstance(turns, str) else tuple(turns), (ours[topic], theirs[topic])
             key, swap = item_key(topic, context, systems, pair), topic in swapped
             items.append(Item(key, topic, context, pair[::-1] if swap else pair, systems=systems, swapped=swap))
-    store.add(items)
+    store.add_pool("pairwise", items, {run.name: {} for run in runs})
     keys = {item.key for item in items}
     return [item for item in store.items("pairwise") if item.key in keys]  # with the sides first drawn for them
 

@@ -1,83 +1,76 @@
-"""What comes out of the judgments: qrels, agreement, and the table of wins, losses and ties."""
+"""The summary of the judgments: progress, agreement, how the runs fare, and models set against people."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from itertools import combinations
 from statistics import median_low
 from typing import Any
 
-from stc.evaluation.items import TextLookup, some, text_hash, text_item
-from stc.evaluation.qrels import Qrels
 from stc.evaluation.tables import Style, Table, render
-from stc.judging.agreement import cohen_kappa, fleiss_kappa, sign_test
-from stc.judging.store import LABELS, Item, JudgmentStore, Mode
-from stc_core.errors import StcError
-from stc_core.progress import log
+from stc.judging.agreement import cohen_kappa, fleiss_kappa, sign_test, weighted_kappa
+from stc.judging.items import Item
+from stc.judging.standings import fields, order_agreement, standings
+from stc.judging.store import JudgmentStore
+from stc.llm.rubric import LABELS, Mode
 
 Judged = list[tuple[Item, Mapping[str, str]]]  # each item with its labels by assessor
-
-
-def export_qrels(
-    store: JudgmentStore, assessors: Sequence[str] = (), summed: bool = False, comment_texts: TextLookup | None = None
-) -> Qrels:
-    """The median of the assessors' labels (the lower of two), or their sum where all of them have judged."""
-    judged = [(item, labels) for item, labels in _judged(store, "graded", assessors) if labels]
-    names = sorted({name for _, labels in judged for name in labels})
-    summed = summed and len(names) > 1
-    complete = [(item, labels) for item, labels in judged if not summed or len(labels) == len(names)]
-    if not complete:
-        raise StcError(f"{store.path} holds no reply graded by {' and '.join(names) or 'anybody'}; run `stc judge`")
-    if len(complete) < len(judged):
-        log.warning(f"Left out {len(judged) - len(complete):,} replies that not all of {some(names)} have judged")
-    texts = comment_texts([name for item, _ in complete for name in item.names]) if comment_texts else None
-    levels: dict[str, dict[str, int]] = {}
-    for item, labels in sorted(complete, key=lambda pair: pair[0].topic):
-        grades = [int(label) for label in labels.values()]
-        level = sum(grades) if summed else median_low(grades)
-        levels.setdefault(item.topic, {}).update(dict.fromkeys(_current_names(item, texts), level))
-    return Qrels(levels, tuple(map(float, range(1, 2 * len(names) + 1))) if summed else None, str(store.path))
-
-
-def _current_names(item: Item, texts: Mapping[str, str] | None) -> list[str]:
-    """If the corpus was replaced and an id no longer means the text that was judged, the text stands in for it."""
-    (judged,) = item.replies
-    return [
-        name if texts is None or (name in texts and text_hash(texts[name]) == text_hash(judged)) else text_item(judged)
-        for name in item.names
-    ]
+Row = dict[str, Any]
+_OUTCOMES = ("loss", "tie", "win")
 
 
 @dataclass(frozen=True)
 class Summary:
-    assessors: list[dict[str, Any]]
-    agreement: list[dict[str, Any]]
-    pairwise: list[dict[str, Any]]
+    assessors: list[Row] = field(default_factory=list)
+    agreement: list[Row] = field(default_factory=list)
+    models: list[Row] = field(default_factory=list)  # each against the people
+    graded: list[Row] = field(default_factory=list)
+    pairwise: list[Row] = field(default_factory=list)
 
-    def tables(self) -> list[Table]:
-        progress = [[row["assessor"], row["mode"], f"{row['judged']:,} of {row['items']:,}"] for row in self.assessors]
+    def blind_tables(self) -> list[Table]:
+        """Those that name no system."""
+        progress = [
+            [row["assessor"] + " (model)" * row["model"], row["mode"], f"{row['judged']:,} of {row['items']:,}"]
+            for row in self.assessors
+        ]
         agreement = [
             [" and ".join(row["assessors"]), row["mode"], row["statistic"], f"{row['items']:,}", _fixed(row["kappa"])]
             for row in self.agreement
         ]
-        pairwise = [
-            [
-                row["system"],
-                row["baseline"],
-                *(f"{row[outcome] / row['judged']:.1%}" for outcome in ("win", "loss", "tie")),
-                f"{row['judged']:,}",
-                _fixed(row["kappa"]),
-                _fixed(row["p"]),
-            ]
-            for row in self.pairwise
+        models = [
+            [row["model"], row["mode"], f"{row['items']:,}", _fixed(row["weighted kappa"]), _fixed(row["tau"])]
+            for row in self.models
         ]
-        outcomes = ["system", "baseline", "win", "loss", "tie", "judged", "kappa", "sign test p"]
         tables = [
             Table("Assessors", ["assessor", "mode", "judged"], progress, 2),
             Table("Agreement", ["assessors", "mode", "statistic", "items", "kappa"], agreement, 3),
-            Table("Pairwise, by majority", outcomes, pairwise, 2),
+            Table("Models against people", ["model", "mode", "items", "weighted kappa", "Kendall's tau"], models, 2),
         ]
         return [table for table in tables if table.rows]
+
+    def tables(self) -> list[Table]:
+        marks = list(dict.fromkeys(mark for row in self.graded for mark in row["marks"]))
+        graded = [
+            [
+                *(row["run"], row["labels"], f"{row['topics']:,}", _fixed(row["gain"])),
+                *map(_percent, (row["acceptable"], row["L2"], *map(row["marks"].get, marks))),
+            ]
+            for row in self.graded
+        ]
+        pairwise = [
+            [
+                *(row["system"], row["baseline"], row["labels"]),
+                *(_percent(row[each] / row["judged"] if row["judged"] else None) for each in ("win", "loss", "tie")),
+                *(f"{row['judged']:,}", f"{row['identical']:,}", _fixed(row["kappa"]), _fixed(row["p"])),
+            ]
+            for row in self.pairwise
+        ]
+        outcomes = ["system", "baseline", "labels", "win", "loss", "tie", "judged", "identical", "kappa", "sign test p"]
+        tables = [
+            Table("Top replies", ["run", "labels", "topics", "mean gain", "acceptable", "L2", *marks], graded, 2),
+            Table("Pairwise, by majority", outcomes, pairwise, 3),
+        ]
+        return self.blind_tables() + [table for table in tables if table.rows]
 
     def render(self, style: Style = "text") -> str:
         return render(self.tables(), [] if self.assessors else ["Nothing is judged yet."], style)
@@ -90,55 +83,76 @@ class Summary:
 
 
 def summarise(store: JudgmentStore, assessors: Sequence[str] = ()) -> Summary:
-    summary = Summary([], [], [])
+    """People are counted together and each model apart, unless `assessors` names who is to be counted together."""
+    summary, chosen, models = Summary(), store.chosen(assessors), store.models()
+    labels, marks, runs = store.labels(), store.marks(), fields(store)
     for mode in LABELS:
-        judged = _judged(store, mode, assessors)
-        asked = [labels for item, labels in judged if item.needs_judging]
-        counts = Counter(name for labels in asked for name in labels)
+        judged: Judged = [(item, _meant(item, labels.get(item.key, {}))) for item in store.counted_items(mode)]
+        judged = _by(judged, chosen) if chosen else judged
+        asked = [given for item, given in judged if item.needs_judging]
+        counts = Counter(name for given in asked for name in given)
         names = sorted(counts)
-        summary.assessors.extend({"assessor": n, "mode": mode, "judged": counts[n], "items": len(asked)} for n in names)
-        summary.agreement.extend({"mode": mode, **row} for row in _agreement(asked, names))
-        if mode == "pairwise" and names:
-            summary.pairwise.extend(_outcomes(judged))
+        people = [name for name in names if name not in models]
+        summary.assessors.extend(
+            {"assessor": name, "model": name in models, "mode": mode, "judged": counts[name], "items": len(asked)}
+            for name in names
+        )
+        summary.agreement.extend({"mode": mode, **row} for row in _agreement(asked, names, names if chosen else people))
+        theirs = _levels(judged, people, mode)
+        for model in sorted(models.intersection(names)):
+            its = _levels(judged, [model], mode)
+            if shared := [(its[key], theirs[key]) for key in its if key in theirs]:
+                taus = (order_agreement(each, its, theirs) for each in sorted(runs, key=len, reverse=True))
+                row = {"model": model, "mode": mode, "items": len(shared), "weighted kappa": weighted_kappa(shared)}
+                summary.models.append({**row, "tau": next((tau for tau in taus if tau is not None), None)})
+        for panel in [names] if chosen else [people, *([name] for name in names if name in models)]:
+            title = {"labels": " and ".join(f"{n} (model)" if n in models else n for n in panel)}
+            title = {"labels": "people"} if len(panel) > 1 and panel == people else title
+            if panel and mode == "pairwise":
+                summary.pairwise.extend(title | row for row in _outcomes(_by(judged, panel)))
+            elif panel:
+                levels, marked = _levels(judged, panel, mode), marks.get(panel[0], {}) if len(panel) == 1 else {}
+                summary.graded.extend(title | row for each in runs for row in standings(each, levels, marked))
     return summary
 
 
-def _judged(store: JudgmentStore, mode: Mode, assessors: Sequence[str]) -> Judged:
+def _meant(item: Item, given: Mapping[str, str]) -> dict[str, str]:
     """Pairwise labels become the system's win, loss or tie, whichever side it was shown on."""
-    labels = store.labels()
-    known = sorted({name for given in labels.values() for name in given})
-    if unknown := [name for name in assessors if name not in known]:
-        raise StcError(f"{some(unknown)} has judged nothing here; the assessors are: {some(known, 20) or 'none yet'}")
-    judged: Judged = []
-    for item in store.items(mode):
-        meaning = {"A": "loss", "B": "win"} if item.swapped else {"A": "win", "B": "loss"}
-        given = labels.get(item.key, {})
-        judged.append((item, {n: meaning.get(given[n], given[n]) for n in given if not assessors or n in assessors}))
-    return judged
+    meaning = {"A": "loss", "B": "win"} if item.swapped else {"A": "win", "B": "loss"}
+    return {name: meaning.get(label, label) for name, label in given.items()}
 
 
-def _agreement(labels: Sequence[Mapping[str, str]], names: Sequence[str]) -> list[dict[str, Any]]:
-    rows = []
+def _by(judged: Judged, names: Sequence[str]) -> Judged:
+    return [(item, {name: given[name] for name in names if name in given}) for item, given in judged]
+
+
+def _levels(judged: Judged, names: Sequence[str], mode: Mode) -> dict[str, int]:
+    """What these assessors say together: the median grade, or the majority's outcome as 0 to 2."""
+    votes = {item.key: list(given.values()) for item, given in _by(judged, names) if given}
+    if mode == "graded":
+        return {key: median_low(map(int, grades)) for key, grades in votes.items()}
+    return {key: _OUTCOMES.index(_majority(ballot)) for key, ballot in votes.items()}
+
+
+def _agreement(labels: Sequence[Mapping[str, str]], names: Sequence[str], panel: Sequence[str]) -> Iterator[Row]:
     for a, b in combinations(names, 2):
         if shared := [(given[a], given[b]) for given in labels if a in given and b in given]:
-            rows.append({"assessors": [a, b], "statistic": "Cohen", "items": len(shared), "kappa": cohen_kappa(shared)})
-    if len(names) > 2 and (rated := [list(given.values()) for given in labels if len(given) > 1]):
-        rows.append({"assessors": ["all"], "statistic": "Fleiss", "items": len(rated), "kappa": fleiss_kappa(rated)})
-    return rows
+            yield {"assessors": [a, b], "statistic": "Cohen", "items": len(shared), "kappa": cohen_kappa(shared)}
+    ratings = ([given[name] for name in panel if name in given] for given in labels)
+    if len(panel) > 2 and (rated := [rating for rating in ratings if len(rating) > 1]):
+        who = "all" if panel == names else "all people"
+        yield {"assessors": [who], "statistic": "Fleiss", "items": len(rated), "kappa": fleiss_kappa(rated)}
 
 
-def _outcomes(judged: Judged) -> list[dict[str, Any]]:
-    votes: dict[tuple[str, ...], list[list[str]]] = {}
-    for item, labels in judged:
-        if labels or not item.needs_judging:
-            votes.setdefault(item.systems, []).append(list(labels.values()))
-    rows = []
-    for (system, baseline), ballots in votes.items():
-        counts = Counter(map(_majority, ballots))
-        outcomes = {outcome: counts[outcome] for outcome in ("win", "loss", "tie")}
-        statistics = {"kappa": fleiss_kappa(ballots), "p": sign_test(counts["win"], counts["loss"])}
-        rows.append({"system": system, "baseline": baseline, **outcomes, "judged": len(ballots), **statistics})
-    return rows
+def _outcomes(judged: Judged) -> Iterator[Row]:
+    identical = Counter(item.systems for item, _ in judged if not item.needs_judging)
+    for systems in dict.fromkeys(item.systems for item, _ in judged):
+        ballots = [list(given.values()) for item, given in judged if item.systems == systems and given]
+        if ballots or identical[systems]:
+            counts = Counter(map(_majority, ballots))
+            row: Row = {"system": systems[0], "baseline": systems[1], **{each: counts[each] for each in _OUTCOMES}}
+            row |= {"judged": len(ballots), "identical": identical[systems], "kappa": fleiss_kappa(ballots)}
+            yield row | {"p": sign_test(counts["win"], counts["loss"])}
 
 
 def _majority(votes: Sequence[str]) -> str:
@@ -147,3 +161,7 @@ def _majority(votes: Sequence[str]) -> str:
 
 def _fixed(value: float | None) -> str:
     return "-" if value is None else f"{value:.3f}"
+
+
+def _percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"

@@ -14,10 +14,12 @@ from indexer.readers.json_values import looks_like_json, read_values
 from indexer.tables import find_table
 from stc.evaluation.items import File, one_line, text_hash
 from stc.evaluation.qrels import LABEL_NAMES, TOPIC_NAMES, parse_level
+from stc.judging.items import Item, assessor_name, shuffled
 from stc.judging.pooling import graded_key
-from stc.judging.store import LABELS, Item, JudgmentStore, assessor_name, shuffled
+from stc.judging.store import JudgmentStore
+from stc.llm.rubric import LABELS
 from stc_core.errors import StcError
-from stc_core.parts import replace_file
+from stc_core.outputs import OutputKind, write_output
 
 _COLUMNS = {
     "item": ("item",),
@@ -38,8 +40,6 @@ def write_sheet(path: File, items: Iterable[Item], assessor: str = "") -> Path:
         raise StcError(
             f"{path}: a sheet is a .csv, which spreadsheets open, a .tsv or a .jsonl; give --out such a name"
         )
-    if path.exists() and not _is_blank_sheet(path):
-        raise StcError(f"{path} exists and is not a blank sheet; give --out another name")
     rows = [{**_shown(item), "label": "", "assessor": assessor} for item in shuffled(items) if item.needs_judging]
     if path.suffix.lower() == ".jsonl":
         content = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
@@ -49,10 +49,7 @@ def write_sheet(path: File, items: Iterable[Item], assessor: str = "") -> Path:
         writer.writerow(rows[0] if rows else _COLUMNS)
         writer.writerows([_cell(value) for value in row.values()] for row in rows)
         content = "\ufeff" + buffer.getvalue()  # without the mark, Excel does not read UTF-8
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replace_file(path) as temporary:
-        temporary.write_bytes(content.encode())
-    return path
+    return write_output(path, content, _BLANK_SHEET)
 
 
 def read_sheet(
@@ -60,9 +57,10 @@ def read_sheet(
 ) -> tuple[Counter[str], int]:
     """Record a sheet's labels, all or none. Returns each assessor's count, and that of rows left blank."""
     file = TextFile(Path(path), encoding)
-    items = {item.key: item for item in store.items(retired=True)}
+    items = {item.key: item for item in store.items(everything=True)}
     pooled_texts = {text_hash(item.replies[0]) for item in items.values()}
     labels: dict[tuple[str, str], str] = {}
+    spellings: dict[str, str] = {}
     blank = 0
     for number, row in _rows(file):
         if not row.get("label"):
@@ -80,7 +78,8 @@ def read_sheet(
             raise file.error(number, f"the label is {row['label']!r}; write one of {', '.join(LABELS[item.mode])}")
         if not (name := row.get("assessor", "").removeprefix("'") or assessor):
             raise file.error(number, "who judged this? Fill in the assessor column, or give --assessor NAME")
-        if labels.setdefault((item.key, assessor_name(name)), label) != label:
+        name = spellings.setdefault(assessor_name(name).casefold(), assessor_name(name))
+        if labels.setdefault((item.key, name), label) != label:
             raise file.error(number, f"{name} gave this item another label further up; keep one of them")
     if not labels:
         raise StcError(f"{path} holds no labels; fill in its label column")
@@ -118,7 +117,7 @@ def _json_row(file: TextFile, number: int, record: Any) -> dict[str, str]:
 
 
 def _is_blank_sheet(path: Path) -> bool:
-    try:
-        return all("item" in row and not row.get("label") for _, row in _rows(TextFile(path)))
-    except StcError:
-        return False
+    return all("item" in row and not row.get("label") for _, row in _rows(TextFile(path)))
+
+
+_BLANK_SHEET = OutputKind("a blank sheet", _is_blank_sheet)

@@ -2,6 +2,7 @@
 
 import gc
 import socket
+from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -56,7 +57,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
     return error_response(422, f"{'.'.join(str(step)[:40] for step in first['loc'])}: {first['msg']}")
 
 
-def run_server(app: FastAPI, access: Access, port: int) -> None:
+def run_server(app: FastAPI, access: Access, port: int, pages: Mapping[str, str] | None = None) -> None:
     """Print the address once it takes connections, and serve until interrupted."""
     ipv6 = ":" in access.host
     try:
@@ -65,7 +66,9 @@ def run_server(app: FastAPI, access: Access, port: int) -> None:
         raise StcError(f"cannot listen on {access.host}: {error.strerror}; give another --port or --host") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     host = f"[{access.host}]" if ipv6 else access.host
-    print(f"{app.title}: http://{host}:{listener.getsockname()[1]}/ (Ctrl-C stops it)", flush=True)
+    address = f"http://{host}:{listener.getsockname()[1]}/"
+    others = [f"{title}: {address}{path}" for title, path in (pages or {}).items()]
+    print(f"{app.title}: {address} (Ctrl-C stops it)", *others, sep="\n", flush=True)
     config = uvicorn.Config(
         app, log_level="warning", access_log=False, ws="none", proxy_headers=False, timeout_graceful_shutdown=5
     )

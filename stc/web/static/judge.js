@@ -31,117 +31,195 @@ const MODES = {
   },
 };
 
+const PATIENCE_MS = 8000;
+const SETTLING_MS = 400; // a tap this soon after an item appears was meant for the one before
+
 // A tab keeps its own assessor, so that two can share a browser; a new tab starts as the last one.
-const seat = { assessor: sessionStorage.getItem("assessor") ?? localStorage.getItem("assessor"), mode: null };
-let item = null;
-let saving = false;
+let seat = { assessor: sessionStorage.getItem("assessor") ?? localStorage.getItem("assessor"), mode: null };
+let state = null; // the server's last answer: the item, its buttons and the counts are all drawn from it
+let given = []; // this tab's labels, which it undoes before any that another browser gave under the same name
+let busy = false;
+let serial = 0;
+let settling = null;
+const tab = String(Math.random());
 
-/** The page moves on only once the server has the label on disk; keys pressed meanwhile are not for an unseen item. */
-async function step(path, judgment = {}) {
-  if (saving) return;
-  saving = true;
-  await reporting(async () => show(await callJson(path, { ...seat, ...judgment })));
-  saving = false;
+const post = (path, body) => callJson(path, body, { timeout: PATIENCE_MS });
+const labelName = (label) => (state.mode === "graded" ? `L${label}` : label);
+const lastLabel = () => given.at(-1) ?? state.last;
+
+function setStatus(text, retry) {
+  $("status").hidden = !text;
+  $("status").classList.toggle("failed", Boolean(retry));
+  $("status-text").textContent = text;
+  Object.assign($("retry"), { hidden: !retry, onclick: retry });
 }
 
-const judge = (label) => item && step("api/judge", { item: item.key, label });
+/** One call at a time. The page moves on only once the server has answered, and any call is safe to repeat. */
+async function attempt([doing, failed], action) {
+  if (busy) return;
+  busy = true;
+  setStatus(doing);
+  try {
+    await action();
+    setStatus("");
+  } catch (error) {
+    setStatus(`${failed} ${error.message}`, () => attempt([doing, failed], action));
+  }
+  busy = false;
+}
+const load = (action) => attempt(["Loading…", "Not loaded."], action);
 
-function show(state) {
-  const sameContext = JSON.stringify(item?.context) === JSON.stringify(state.item?.context);
-  item = state.item;
-  $("name").blur(); // a hidden field keeps the focus until the next frame, and would swallow the first key
-  $("welcome").hidden = true;
-  $("desk").hidden = $("menu").hidden = false;
-  $("question").hidden = !item;
-  $("finished").hidden = $("results").hidden = Boolean(item);
-  $("who").textContent = seat.assessor;
+function save(path, judgment, then) {
+  return attempt(["Saving…", "Not saved."], async () => {
+    const next = await post(path, { ...seat, ...judgment, tab, serial: ++serial });
+    then();
+    show(next);
+  });
+}
+
+function judge(label) {
+  const { key, label: previous, replies } = state.item;
+  const judgment = { item: key, label, previous, replies };
+  save("api/judge", { item: key, label }, () => given.push(judgment));
+}
+
+function undo() {
+  const { item, label, previous } = lastLabel();
+  save("api/undo", { item, label, previous }, () => given.pop());
+}
+
+async function sit(wanted) {
+  const next = await post("api/next", wanted);
+  if (wanted.assessor !== seat.assessor) given = [];
+  seat.assessor = wanted.assessor;
   for (const storage of [sessionStorage, localStorage]) storage.setItem("assessor", seat.assessor);
-  Object.assign($("bar"), { max: state.total, value: state.judged });
-  $("count").textContent = `${state.judged} of ${state.total}`;
-  $("undo").disabled = state.last === null;
-  $("undo").firstChild.data = state.last === null ? "Undo " : `Undo ${seat.mode === "graded" ? "L" : ""}${state.last} `;
-  if (!item) return reporting(showResults);
-  $("context-title").textContent = item.context.length > 1 ? "Chat so far" : "Post";
-  $("new-post").hidden = sameContext || seat.mode === "pairwise";
-  $("context").replaceChildren(...bubbles(item.context, item.context.length));
-  $("replies").replaceChildren(...item.replies.map((reply, at) =>
-    el("div", {}, el("h3", {}, item.replies.length > 1 ? `Reply ${"AB"[at]}` : "Reply"), el("p", { dir: "auto" }, reply))));
+  show(next);
 }
 
-function setMode(mode) {
-  sessionStorage.setItem("mode", (seat.mode = mode));
-  item = null;
-  const { choices, criteria } = MODES[mode];
+function showView(name) {
+  for (const view of ["welcome", "desk", "labels"]) $(view).hidden = view !== name;
+  $("menu").hidden = name === "welcome";
+}
+
+function show(next) {
+  const newContext = JSON.stringify(state?.item?.context) !== JSON.stringify(next.item?.context);
+  state = next;
+  if (state.mode !== seat.mode) given = [];
+  sessionStorage.setItem("mode", (seat.mode = state.mode));
+  $("name").blur(); // a hidden field keeps the focus until the next frame, and would swallow the first key
+  showView("desk");
+  showProgress();
+  $("finished").hidden = !($("question").hidden = !state.item || state.ended);
+  if ($("question").hidden) return showFinished();
+  showItem(state.item, newContext);
+  for (const part of [$("choices"), $("undo")]) part.ariaDisabled = "true";
+  clearTimeout(settling);
+  settling = setTimeout(() => ($("choices").ariaDisabled = $("undo").ariaDisabled = null), SETTLING_MS);
+}
+
+function showProgress() {
+  const judged = state.total - (state.left[state.mode] ?? 0);
+  const modes = Object.keys(state.left);
+  const last = lastLabel();
+  $("who").textContent = seat.assessor;
+  $("modes").hidden = modes.length < 2;
+  $("modes").replaceChildren(...modes.map((mode) =>
+    el("label", {}, el("input", { type: "radio", name: "mode", value: mode, checked: mode === state.mode }), MODES[mode].title)));
+  Object.assign($("bar"), { max: state.total || 1, value: judged });
+  $("count").textContent = `${judged} of ${state.total}`;
+  $("undo").disabled = !last || state.ended;
+  $("show-labels").disabled = state.ended;
+  $("undone").textContent = last ? `${labelName(last.label)} for “${last.replies.join("” / “")}”` : "";
+}
+
+function showItem({ context, replies, label: current }, newContext) {
+  const { choices, criteria } = MODES[state.mode];
+  const focused = [...$("choices").children].indexOf(document.activeElement);
+  $("context-title").textContent = context.length > 1 ? "Chat so far" : "Post";
+  $("new-post").hidden = !newContext || state.mode === "pairwise";
+  $("context").replaceChildren(...bubbles(context, context.length));
+  $("replies").replaceChildren(...replies.map((reply, at) =>
+    el("div", {}, el("h3", {}, replies.length > 1 ? `Reply ${"AB"[at]}` : "Reply"), el("p", { dir: "auto" }, reply))));
   $("choices").replaceChildren(...choices.map(({ label, keys, name, rule }) =>
-    el(`button.label-${label}`, { onclick: () => judge(label) }, el("kbd", {}, keys[0]), el("b", {}, name), el("small", {}, rule))));
+    el(`button.label-${label}`, { onclick: deliberate(() => judge(label)), ariaPressed: label === current ? "true" : null },
+      el("kbd", {}, keys[0]), el("b", {}, name), el("small", {}, rule))));
+  $("choices").children[focused]?.focus({ preventScroll: true });
   $("criteria").replaceChildren(...Object.entries(criteria).map(([name, meaning]) =>
     el("div", {}, el("dt", {}, name), el("dd", {}, meaning))));
+  if (newContext) $("context").lastChild.scrollIntoView({ block: "nearest" });
 }
 
-async function showResults() {
-  const tables = await callJson("api/summary");
-  const row = (tag, cells, texts) => el("tr", {}, cells.map((cell, at) => el(at < texts ? tag : `${tag}.number`, {}, cell)));
-  $("tables").replaceChildren(...tables.flatMap(({ title, header, rows, text_columns: texts }) => [
-    el("h2", {}, title),
-    el("div.card.scroll", { tabIndex: 0 },
-      el("table", {}, el("thead", {}, row("th", header, texts)), el("tbody", {}, rows.map((cells) => row("td", cells, texts))))),
-  ]));
-  if (!tables.length) $("tables").append(el("p.muted", {}, "Nothing is judged yet."));
-  const graders = (tables[0]?.rows ?? []).filter(([, mode]) => mode === "graded").map(([name]) => name);
-  const together = [new Option("The median of all assessors", ""), new Option("Their sum, with matching gains", "summed=true")];
-  $("whose").replaceChildren(
-    ...(graders.length > 1 ? together : []),
-    ...graders.map((assessor) => new Option(`${assessor}'s labels`, new URLSearchParams({ assessor }))));
-  $("export").hidden = !graders.length;
-  $("results").hidden = false;
+function showFinished() {
+  const [mode, left] = Object.entries(state.left).find(([, left]) => left && !state.ended) ?? [];
+  const done = mode ? `The ${state.mode} pool is done.` : "All judged. Thank you.";
+  $("finished-title").textContent = state.ended ? "The organiser has ended the judging." : done;
+  $("finished-note").textContent = mode
+    ? `Left for you in the ${mode} pool: ${left}.`
+    : "Every label is saved. The organiser finds the results at the second link that stc judge printed.";
+  Object.assign($("go-on"), { hidden: !mode, textContent: "Go on", onclick: () => load(() => sit({ ...seat, mode })) });
+}
+
+/** A finished assessor learns of a new pool without asking. */
+async function lookForMore() {
+  const [seen, calls] = [state, serial];
+  const waiting = () => !busy && state === seen && serial === calls && !$("desk").hidden && !$("finished").hidden;
+  const next = waiting() && (await post("api/next", seat).catch(() => null));
+  if (next && waiting() && JSON.stringify(next) !== JSON.stringify(seen)) show(next);
+}
+
+async function listLabels(skip) {
+  const { items, more } = await post("api/labels", { ...seat, skip });
+  if (!skip) $("label-list").replaceChildren();
+  $("label-list").append(...items.map((item) =>
+    el("button", { onclick: () => busy || show({ ...state, item }) }, el("b", {}, labelName(item.label)),
+      el("small", { dir: "auto" }, item.context.at(-1)), item.replies.map((reply) => el("span", { dir: "auto" }, reply)))));
+  $("more-labels").hidden = !more;
+  showView("labels");
+}
+
+/** Not the second click of a double click or tap. A click made with the keyboard has a `detail` of 0. */
+function deliberate(action) {
+  return ({ detail }) => (detail === 0 || (detail === 1 && !$("choices").ariaDisabled)) && action();
+}
+
+function isInView(node) {
+  const { top, bottom } = node.getBoundingClientRect();
+  return bottom > 0 && top < innerHeight;
 }
 
 function askName() {
-  $("desk").hidden = $("menu").hidden = $("results").hidden = true;
-  $("welcome").hidden = false;
+  showView("welcome");
   $("name").focus();
-}
-
-async function start() {
-  const { modes, assessors } = await callJson("api/pool");
-  const names = Object.keys(modes);
-  setMode(names.find((mode) => mode === sessionStorage.getItem("mode")) ?? names[0]);
-  $("assessors").append(...assessors.map((name) => new Option(name)));
-  $("modes").hidden = names.length < 2;
-  $("modes").append(...names.map((mode) =>
-    el("label", {}, el("input", { type: "radio", name: "mode", value: mode, checked: mode === seat.mode }), MODES[mode].title)));
-  if (seat.assessor) show(await callJson("api/next", seat));
-  else askName();
 }
 
 $("welcome").onsubmit = (event) => {
   event.preventDefault();
-  seat.assessor = $("name").value.trim();
-  step("api/next");
+  load(() => sit({ ...seat, assessor: $("name").value.trim() }));
 };
 $("modes").onchange = ({ target }) => {
-  setMode(target.value);
-  target.blur();
-  step("api/next");
+  showProgress(); // the switch moves only together with the item
+  load(() => sit({ ...seat, mode: target.value }));
 };
-$("export").onsubmit = (event) => {
-  event.preventDefault();
-  reporting(async () => {
-    const href = URL.createObjectURL(await (await call(`api/qrels?${$("whose").value}`)).blob());
-    el("a", { href, download: "qrels.txt" }).click();
-  });
-};
-$("who").onclick = askName;
-$("undo").onclick = () => step("api/undo");
-$("show-results").onclick = () => reporting(showResults).then(() => $("results").scrollIntoView());
+$("who").onclick = () => busy || askName();
+$("undo").onclick = deliberate(undo);
+$("show-labels").onclick = () => load(() => listLabels(0));
+$("more-labels").onclick = () => load(() => listLabels($("label-list").children.length));
+$("close-labels").onclick = () => load(() => sit(seat));
 document.onkeydown = (event) => {
-  const typing = event.target.matches("input, select");
-  if (typing || $("desk").hidden || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.target.closest("input, dialog") || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.repeat && event.key === "Enter") event.preventDefault(); // or it clicks the focused button over and over
+  if (event.repeat || $("desk").hidden) return;
   const key = event.key.toLowerCase();
-  const choice = MODES[seat.mode].choices.find(({ keys }) => keys.includes(key));
-  if (choice) judge(choice.label);
+  const choice = !$("question").hidden && MODES[state.mode].choices.find(({ keys }) => keys.includes(key));
+  if (choice && [...$("replies").querySelectorAll("p")].every(isInView)) judge(choice.label);
+  else if (choice) $("replies").scrollIntoView({ block: "nearest" });
   else if (key === "u" || key === "backspace") $("undo").click();
   else return;
   event.preventDefault();
 };
-reporting(start);
+setInterval(lookForMore, 3000);
+load(async () => {
+  seat.mode = sessionStorage.getItem("mode") ?? (await post("api/pool")).first_mode;
+  if (seat.assessor) await sit(seat).catch((error) => (askName(), Promise.reject(error)));
+  else askName();
+});

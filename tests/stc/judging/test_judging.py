@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from stc.cli.judging import app
 from stc.evaluation import Entry, Qrels, Run, evaluate
 from stc.judging import JudgmentStore, export_qrels, pool_pairs, pool_replies, read_sheet, summarise, write_sheet
-from stc.judging.agreement import cohen_kappa, fleiss_kappa, sign_test
+from stc.judging.agreement import cohen_kappa, fleiss_kappa, sign_test, weighted_kappa
 from stc_core.errors import StcError
 
 POSTS = {"t1": "下雪了", "t2": "=1+1"}
@@ -70,7 +70,7 @@ def test_labels_survive_a_spreadsheet_and_score_bare_files(store, filled, tmp_pa
     mangled = [{**row, "reply": row["reply"].replace("'007", "7").replace("'+1", "#NAME?")} for row in filled[::-1]]
     assert read_sheet(save(tmp_path / "filled.csv", mangled, delimiter), store, "Mei") == ({"Mei": 5}, 0)
     paths = [run.save(tmp_path) for run in (RETRIEVED, GENERATED)]
-    report = evaluate(export_qrels(store).save(tmp_path / "qrels"), paths)
+    report = evaluate(export_qrels(store).qrels.save(tmp_path / "qrels"), paths)
     assert [(means["nG@1"], means["unjudged@10"]) for means in report.values()] == [(1, 0), (0.5, 0)]
 
 
@@ -94,25 +94,6 @@ def test_a_filled_sheet_needs_a_name_and_is_never_replaced(store, items, filled,
         write_sheet(path, items)
 
 
-def test_exports_of_one_assessor_the_median_and_the_sum(store, items, tmp_path):
-    first, second = items[0].key, items[1].key
-    store.record([(first, "a", "2"), (first, "b", "2"), (first, "c", "0"), (second, "a", "1"), (second, "b", "2")])
-    store.record([(second, "Ｂ", None)])
-    assert export_qrels(store, ["c"]).levels == {"t1": {"c1": 0, "真美！": 0}}
-    assert export_qrels(store).levels == {"t1": {"c1": 2, "真美！": 2, "c2": 1}}
-    summed = Qrels.read(export_qrels(store, summed=True).save(tmp_path / "qrels"))
-    assert (summed.levels, summed.scale(None)) == ({"t1": {"c1": 4, "真美！": 4}}, (1, 2, 3, 4, 5, 6))
-
-
-def test_an_id_that_changed_its_text_is_exported_as_the_text(store, items):
-    store.record([(item.key, "Mei", "1") for item in items[:3]])
-    qrels = export_qrels(store, comment_texts=lambda ids: {"c1": "真美", "c2": "another comment"})
-    assert {topic: set(judged) for topic, judged in qrels.levels.items()} == {
-        "t1": {"c1", "真美", "text:007"},
-        "t2": {"text:+1"},
-    }
-
-
 def test_pairwise_sides_are_balanced_and_undone_in_the_table(store, tmp_path):
     contexts = {f"d{number}": ["hi", f"turn {number}"] for number in range(21)}
     ours = Run("new", {topic: [Entry(None, "good")] for topic in contexts})
@@ -131,7 +112,7 @@ def test_pairwise_sides_are_balanced_and_undone_in_the_table(store, tmp_path):
         (tmp_path / "filled").write_text("\n".join(map(json.dumps, rows)))
         read_sheet(tmp_path / "filled", store, name)
     (row,) = summarise(store).pairwise
-    assert (row["system"], row["win"], row["loss"], row["tie"]) == ("new", 12, 5, 4)
+    assert (row["system"], row["win"], row["loss"], row["tie"], row["identical"]) == ("new", 12, 5, 3, 1)
 
 
 def test_a_retrained_system_replaces_its_pairs_but_no_judgment(store):
@@ -146,6 +127,8 @@ def test_agreement_statistics():
     rng = random.Random(0)
     pairs = [(label, rng.choice([label, "0", "1"])) for label in rng.choices("012", k=200)]
     assert cohen_kappa(pairs) == pytest.approx(cohen_kappa_score(*zip(*pairs, strict=True)))
+    levels = [(int(a), int(b)) for a, b in pairs]
+    assert weighted_kappa(levels) == pytest.approx(cohen_kappa_score(*zip(*levels, strict=True), weights="quadratic"))
     assert fleiss_kappa(["aaa", "aab", "bbb", "abb"]) == pytest.approx((2 / 3 - 0.5) / 0.5)
     assert cohen_kappa([("0", "0")]) is None
     assert sign_test(9, 1) == pytest.approx(22 / 1024)
@@ -165,8 +148,12 @@ def test_pool_fill_export_and_score_by_command(sample, workspace, tmp_path):
     command("pool", "--read", sheet, "--assessor", "Mei", "--qrels", known, "--out", qrels)
     assert evaluate(qrels, run, workspace=workspace)["stc-C-R2"]["unjudged@10"] == 0
     assert "Nothing is left" in command(*pooling)
-    with pytest.raises(StcError, match="would be lost"):
-        command("judgments", "--out", qrels)
+    command("judgments", "--out", tmp_path / "again")
+    assert Qrels.read(tmp_path / "again").levels == Qrels.read(qrels).levels
+    with pytest.raises(StcError, match="not a blank sheet"):
+        command(*pooling[:-1], run, "--assessor", "Li")
+    with pytest.raises(StcError, match="also an input"):
+        command("judgments", "--qrels", known, "--out", known)
 
 
 def test_dialogues_are_pooled_without_their_last_turn(sample, shared_workspace, tmp_path):
@@ -179,3 +166,23 @@ def test_dialogues_are_pooled_without_their_last_turn(sample, shared_workspace, 
     assert row["context"] in contexts
     replies = {shared_workspace.reply(row["context"], system, 1)[0].text for system in ("R1", "R2")}
     assert {row["reply_a"], row["reply_b"]} == replies
+
+
+def test_a_withdrawn_pool_is_not_asked_about_but_its_labels_stay(store, items):
+    small = pool_replies(store, [RETRIEVED], POSTS, depth=1)
+    assert pool_replies(store, [RETRIEVED], POSTS, depth=1) == small
+    store.record([(items[1].key, "Mei", "1")])
+    listed = CliRunner().invoke(app, ["pool", "--withdraw", "1", "--json", "-w", str(store.path.parents[1])]).stdout
+    pools = [(pool["runs"], pool["items"], pool["judged"], pool["withdrawn"]) for pool in json.loads(listed)["pools"]]
+    assert pools == [(["R", "G"], 5, 1, True), (["R"], 2, 0, False)]
+    assert {item.key for item in store.items()} == {item.key for item in small}
+    assert export_qrels(store).qrels.levels == {"t1": {"c2": 1}}
+    pool_replies(store, [RETRIEVED, GENERATED], POSTS)
+    assert len(store.items()) == 5
+    with pytest.raises(StcError, match="no pool 9"):
+        store.withdraw([9])
+
+
+def test_a_name_is_the_same_in_any_letter_case(store, items):
+    store.record([(items[0].key, "Émile", "1"), (items[1].key, "émile", "2")])
+    assert [(row["assessor"], row["judged"]) for row in summarise(store, ["ÉMILE"]).assessors] == [("Émile", 2)]

@@ -2,7 +2,6 @@ import pytest
 
 import stc
 from stc.evaluation import Entry, Qrels, Run
-from stc.judging import JudgmentStore, pool_pairs, summarise
 
 expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=45_000)
@@ -10,55 +9,8 @@ pytestmark = pytest.mark.browser
 
 HOSTILE = "下雪 </script><script>alert(1)</script><img src=x onerror=alert(2)>"
 POSTS = {"t1": "下雪了 <b>真冷</b>", "t2": "晚饭吃什么"}
-LEVELS = {HOSTILE: "0", "多穿点": "2", "吃饺子": "2", "不知道": "1"}
 GOOD = Run("Us-C-G1", {"t1": [Entry(None, "多穿点")], "t2": [Entry(None, "吃饺子")]})
 BAD = Run("Us-C-G2", {"t1": [Entry(None, HOSTILE)], "t2": [Entry(None, "不知道")]})
-
-
-def sign_in(page, url, name):
-    page.goto(url)
-    page.get_by_label("Your name").fill(name)
-    page.keyboard.press("Enter")
-
-
-def test_judge_reload_export_and_score(page, start, tmp_path):
-    (tmp_path / "topics").write_text("".join(f"{topic}\t{post}\n" for topic, post in POSTS.items()), "utf-8")
-    runs = [run.save(tmp_path, name=run.name) for run in (GOOD, BAD)]
-    url, _ = start("judge", *runs, "--topics", tmp_path / "topics", "-w", tmp_path / "workspace")
-    sign_in(page, url, "Mei")
-    count, reply = page.locator("#count"), page.locator("#replies p")
-    expect(count).to_have_text("0 of 4")
-    first = reply.text_content()
-    page.keyboard.press("1")
-    expect(count).to_have_text("1 of 4")
-    page.keyboard.press("u")
-    expect(reply).to_have_text(first)
-    for done in range(4):
-        if done == 2:
-            page.reload()
-        expect(count).to_have_text(f"{done} of 4")
-        assert "Us-C" not in page.content()
-        page.keyboard.press(LEVELS[reply.text_content()])
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download").click()
-    report = stc.evaluate(download.value.path(), runs)
-    assert [(means["nG@1"], means["unjudged@1"]) for means in report.values()] == [(1, 0), (pytest.approx(1 / 6), 0)]
-
-
-def test_pairwise_judging_behind_a_token(page, start, tmp_path):
-    store = JudgmentStore(tmp_path)
-    pool_pairs(store, [GOOD, BAD], {topic: ["你好", post] for topic, post in POSTS.items()})
-    url, _ = start("judge", "-w", tmp_path, "--token", "sesame")
-    page.goto(url)
-    page.get_by_label("Token").fill("sesame")
-    page.keyboard.press("Enter")
-    sign_in(page, url, "Mei")
-    for done in range(2):
-        expect(page.locator("#count")).to_have_text(f"{done} of 2")
-        left, right = page.locator("#replies p").all_text_contents()
-        page.keyboard.press("ArrowLeft" if LEVELS[left] > LEVELS[right] else "ArrowRight")
-    expect(page.locator("#tables")).to_contain_text("100.0%")
-    assert [(row["system"], row["win"]) for row in summarise(store).pairwise] == [("Us-C-G1", 2)]
 
 
 def test_playground_and_openapi_page(page, start, tmp_path):

@@ -1,0 +1,72 @@
+"""Which model is asked, where, and within what limits. Light to import."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from stc_core.errors import StcError
+
+MODEL_VARIABLE, URL_VARIABLE, KEY_VARIABLE = "STC_LLM", "STC_LLM_URL", "STC_LLM_KEY"
+_OPTIONS = ("requests", "answers", "max_calls", "concurrency", "timeout", "retries")
+
+
+@dataclass(frozen=True)
+class LlmSettings:
+    """The key is not among them: it is read from the environment when a call is made, and so is never saved."""
+
+    model: str
+    url: str | None = None
+    requests: Path | None = None  # write what is unanswered to this batch file, and send nothing
+    answers: Sequence[Path] = ()  # batch files of answers
+    max_calls: int = 1000
+    concurrency: int = 4
+    timeout: float = 120.0  # seconds a call
+    retries: int = 3  # after a 429, a 5xx, a time-out or a lost connection
+    parameters: Mapping[str, Any] = field(default_factory=dict)  # go into each request; None takes ours out
+
+    @staticmethod
+    def of(model: str | None = None, url: str | None = None, **options: Any) -> "LlmSettings":
+        """The environment names what is left out. An option that is not ours is a field of the request."""
+        ours = {name: options.pop(name) for name in _OPTIONS if name in options}
+        if unfit := options.keys() & {"messages", "stream", "n", "key", "api_key"}:
+            raise StcError(f"{min(unfit)} cannot be set for a language model; a key goes in {KEY_VARIABLE}")
+        model, url = model or os.environ.get(MODEL_VARIABLE, ""), url or os.environ.get(URL_VARIABLE)
+        return LlmSettings(str(model), url and str(url), **ours, parameters=options)
+
+    def __post_init__(self) -> None:
+        if not self.model.strip():
+            raise StcError(f"no language model is named; give its name, or set {MODEL_VARIABLE}")
+        if not (self.url or self.requests or self.answers):
+            raise StcError(
+                f"where is {self.model}? Give --llm-url or set {URL_VARIABLE}, such as http://localhost:11434/v1, "
+                "or write the requests to a file with --llm-requests"
+            )
+        if self.url and not _is_address(self.url):
+            raise StcError(
+                "the model's address is http(s)://HOST[:PORT]/PATH, such as http://localhost:11434/v1; "
+                f"a key goes in {KEY_VARIABLE}, not in the address"
+            )
+        for name, least in (("concurrency", 1), ("retries", 0), ("max_calls", 0)):
+            if not isinstance(value := getattr(self, name), int) or value < least:
+                raise StcError(f"{name}={value!r}: give a whole number, {least} or more")
+        if not isinstance(self.timeout, int | float) or not 0 < self.timeout <= 86_400:
+            raise StcError(f"timeout={self.timeout!r}: give a number of seconds, up to a day")
+
+
+def _is_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        plain = url.isprintable() and parts.port != 0 and "@" not in parts.netloc and not parts.query
+    except ValueError:
+        return False
+    return plain and parts.scheme in ("http", "https") and bool(parts.hostname)
+
+
+def api_key() -> str:
+    key = os.environ.get(KEY_VARIABLE, "").strip()
+    if not (key.isascii() and key.isprintable()):
+        raise StcError(f"{KEY_VARIABLE} holds characters that no key has; set it again")
+    return key
