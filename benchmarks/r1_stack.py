@@ -34,7 +34,7 @@ Answer = Callable[[list[str]], list[list[str]]]
 class PaperStack:
     def __init__(self, workspace: stc.Workspace, url: str) -> None:
         self.corpus, self.client = workspace.corpus, Client(ServerOptions(url))
-        self.r1, self.jieba = workspace.responder("R1"), jieba_tokenizer()
+        self.r1, self.jieba = workspace.pipeline("R1"), jieba_tokenizer()
         self.words = self.corpus.vocabulary.words(np.arange(len(self.corpus.vocabulary)))
         self.idf = dict(zip(self.words, self.corpus.idf("pair").tolist(), strict=True))
         ours = workspace.load("word2vec")

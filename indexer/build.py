@@ -45,8 +45,12 @@ def build_corpus(
     pipeline_for: Callable[[str], Pipeline],
     sources: Sequence[str] = (),
     server: servers.ServerOptions | None = None,
+    prepare: Callable[[Corpus], None] = lambda corpus: None,
 ) -> None:
-    """Replies come from `own`; `extra` only helps training and expansion. `pipeline_for` gets the language found."""
+    """Replies come from `own`; `extra` only helps training and expansion. `pipeline_for` gets the language found.
+
+    `prepare` gets the new corpus just before it goes live.
+    """
     if server is not None:
         servers.check(server)
     with building(home) as build:
@@ -59,6 +63,7 @@ def build_corpus(
         # The same on both back ends, and for the same input again: trained parts then stay fresh.
         digest = fingerprint(build.files(), [facts["pipeline"], facts["searchable"]])
         facts |= {"fields": _write_postings(folder, facts["searchable"], facts["words"]), "sources": list(sources)}
+        prepare(Corpus(Part(folder, digest, {}, facts)))
         previous = _location(home)
         if server is None:
             build.commit(facts, {}, digest)

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from indexer.search.embedded import QUERIES_A_TASK, EmbeddedIndex
-from indexer.search.postings import idf
+from indexer.search.postings import Documents, Postings, idf, invert
 from indexer.segmenting import Words
 from indexer.store import LocalStore
 from indexer.strings import Strings
 from indexer.text import Pipeline
 from indexer.vocabulary import Vocabulary
 from stc_core.parts import Part
-from stc_core.protocols import FIELDS, MAX_QUERY_TERMS, Context, Field, Hits, Index, Queries, Store
+from stc_core.protocols import FIELDS, K1, MAX_QUERY_TERMS, B, Context, Field, Hits, Index, Queries, Store
 from stc_core.ragged import Ragged, offsets_of
 from stc_core.threads import map_threads
 
@@ -40,7 +40,7 @@ def weighted_turns(contexts: Sequence[Context], encode: Callable[[list[str]], Ra
 
 class Corpus:
     def __init__(self, part: Part, server: ServerOptions | None = None) -> None:
-        self.facts, self.fingerprint = part.facts, part.fingerprint
+        self.folder, self.facts, self.fingerprint = part.folder, part.facts, part.fingerprint
         self.counts: dict[str, int] = part.facts["counts"]
         self.searchable: dict[str, int] = part.facts["searchable"]
         self.pipeline = Pipeline.from_settings(part.facts["pipeline"])
@@ -51,7 +51,8 @@ class Corpus:
         self._turns, self._dialogue_offsets = Strings.open(part.folder, "turns"), part.array("dialogues")
         self._server = server
         if not self.facts.get("server"):
-            self._back_end = LocalStore(part.folder / STORE), EmbeddedIndex(part.folder / POSTINGS, self.idf)
+            postings = {field: Postings.open(part.folder / POSTINGS, field) for field in FIELDS}
+            self._back_end = LocalStore(part.folder / STORE), EmbeddedIndex(postings.__getitem__, self.idf)
 
     @cached_property
     def _back_end(self) -> tuple[Store, Index]:
@@ -67,6 +68,19 @@ class Corpus:
     @property
     def index(self) -> Index:
         return self._back_end[1]
+
+    def index_with(self, k1: float, b: float) -> Index:
+        """Both back ends fix k1 and b when they index, so other values get postings of their own, in memory."""
+
+        @cache
+        def postings(field: Field) -> Postings:
+            assert field != "pair"
+            batches = [self.store.terms(field, rows) for rows in self.row_batches(field)]
+            texts = Ragged.concatenate(batches).span(0, self.searchable[field])
+            documents = Documents(np.asarray(texts.values), texts.offsets[:-1, None], texts.offsets[1:, None])
+            return invert(documents, len(self.vocabulary), k1, b)[0]
+
+        return self.index if (k1, b) == (K1, B) else EmbeddedIndex(postings, self.idf)
 
     def df(self, field: Field) -> np.ndarray:
         return self._df[field]

@@ -41,6 +41,10 @@ class Numbering:
     def __len__(self) -> int:
         return self._count
 
+    @property
+    def keys(self) -> np.ndarray:
+        return self._keys[: self._count]
+
     def find(self, keys: np.ndarray) -> np.ndarray:
         """Each key's number, or -1."""
         return _find(keys, self._keys, self._slots)

@@ -8,8 +8,8 @@ import numpy as np
 
 from indexer.strings import Strings
 from indexer.text import Pipeline
+from stc_core.processes import map_processes
 from stc_core.ragged import offsets_of
-from stc_core.threads import thread_count
 
 CHUNK_BYTES = 1 << 19
 WORTH_PROCESSES_BYTES = 4 << 20  # less is segmented before workers would have started
@@ -40,11 +40,5 @@ def segment_all(pipeline: Pipeline, texts: Strings) -> Iterator[Words]:
     """The words of all the texts, in order, a chunk at a time."""
     offsets = texts.lines.offsets
     bounds = np.unique([*np.searchsorted(offsets, np.arange(0, offsets[-1], CHUNK_BYTES)), len(texts)]).tolist()
-    chunks = (texts.span(start, stop) for start, stop in zip(bounds, bounds[1:], strict=False))
-    if offsets[-1] < WORTH_PROCESSES_BYTES or thread_count() == 1:
-        return (_segment(pipeline, chunk) for chunk in chunks)
-    # Segmenters hold the GIL. Unlike multiprocessing, joblib needs no __main__ guard in the user's script.
-    from joblib import Parallel, delayed
-
-    workers = Parallel(thread_count(), return_as="generator", batch_size=1, idle_worker_timeout=5)
-    return workers(delayed(_segment)(pipeline, chunk) for chunk in chunks)
+    tasks = ((pipeline, texts.span(start, stop)) for start, stop in zip(bounds, bounds[1:], strict=False))
+    return map_processes(_segment, tasks, offsets[-1] >= WORTH_PROCESSES_BYTES)

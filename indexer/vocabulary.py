@@ -14,7 +14,7 @@ NAME = "vocabulary"
 
 class Vocabulary:
     def __init__(self, folder: Path) -> None:
-        self._numbering = Numbering.open(folder, NAME)
+        self.numbering = Numbering.open(folder, NAME)
         self._words = Strings.open(folder, NAME)
 
     def __len__(self) -> int:
@@ -25,7 +25,7 @@ class Vocabulary:
 
     def terms(self, words: Words) -> Ragged:
         """The term ids of each text's words, without the unknown ones."""
-        ids = self._numbering.find(hashes(words.strings))
+        ids = self.numbering.find(hashes(words.strings))
         return Ragged(ids, words.offsets).where(ids >= 0)
 
 

@@ -14,6 +14,8 @@ from stc_core.protocols import K1, B, Candidates
 @dataclass(frozen=True)
 class Bm25:
     corpus: Corpus
+    k1: float = K1
+    b: float = B
 
     def score(self, candidates: Candidates) -> np.ndarray:
         """Words are compared as strings, so one that the corpus lacks still matches."""
@@ -23,7 +25,7 @@ class Bm25:
         for at, context in enumerate(candidates.contexts):
             weights = self._weights(words(context[-CONTEXT_TURNS:]))
             for place in range(candidates.offsets[at], candidates.offsets[at + 1]):
-                norm = K1 * (1 - B + B * len(replies[place]) / average_length)
+                norm = self.k1 * (1 - self.b + self.b * len(replies[place]) / average_length)
                 shared = Counter(word for word in replies[place] if word in weights)
                 scores[place] = sum(weights[word] * tf / (tf + norm) for word, tf in sorted(shared.items()))
         return scores

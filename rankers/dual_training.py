@@ -1,4 +1,4 @@
-"""Teaching the dual encoder to pick a post's own comment out of a batch. It needs no labels."""
+"""Contrastive training of the dual encoder, with in-batch negatives. It needs no labels."""
 
 from dataclasses import dataclass
 from time import monotonic
@@ -33,7 +33,6 @@ class DualSettings:
     dropout: float = 0.15
     sibling_share: float = 0.15  # of a batch: a comment must find another comment on its post
     stripe_share: float = 0.15
-    exact_limit: int = 500_000  # distinct comments; more are searched approximately
 
     def __post_init__(self) -> None:
         require_positive(self, "dual_dimensions", "dual_pairs")
@@ -45,7 +44,7 @@ def held_out_posts(corpus: Corpus) -> np.ndarray:
     return np.sort(np.random.default_rng(0).choice(count, min(count // 10, 3000), replace=False))
 
 
-def rehearsal_posts(corpus: Corpus) -> np.ndarray:
+def unseen_posts(corpus: Corpus) -> np.ndarray:
     """The held-out posts, or every post of a corpus too small to spare ten."""
     rows = held_out_posts(corpus)
     return rows if len(rows) >= 10 else np.arange(corpus.counts["post"])

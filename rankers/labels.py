@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rankers.matches import groups
 from stc_core.protocols import Candidates
 
 
@@ -25,7 +24,7 @@ class Labelled:
         return (4**self.grades - 1) / 3
 
     def topics(self, chosen: Sequence[int] | np.ndarray) -> "Labelled":
-        texts, grades = groups(self.candidates), np.split(self.grades, self.candidates.offsets[1:-1])
+        texts, grades = self.candidates.groups(), np.split(self.grades, self.candidates.offsets[1:-1])
         contexts = [self.candidates.contexts[at] for at in chosen]
         candidates = Candidates.of(contexts, [texts[at] for at in chosen])
         return Labelled(candidates, np.concatenate([np.empty(0), *(grades[at] for at in chosen)]))

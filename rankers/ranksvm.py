@@ -1,28 +1,24 @@
 """R4 and R5: a linear RankSVM on the matching features, with and without the engine's score."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from indexer.text import display
-from rankers.deep_match import DeepMatch, train_deep_match
-from rankers.features import WITH_REPLY, WITH_SOURCE, Feature, Measure, common_substring, engine_score, latent_match
+from rankers.features.batch import FeatureBatch, RankingResources, measured
+from rankers.features.deep_match import DeepMatch, train_deep_match
+from rankers.features.matching import WITH_REPLY, WITH_SOURCE, Measure, common_substring, engine_score, latent_match
 from rankers.labels import Labelled
-from rankers.linear import Weights, total
-from rankers.matches import Knowledge, Matches, measured
-from rankers.retrieval import distinct_replies
 from stc_core.errors import StcError
-from stc_core.parts import Part
-from stc_core.protocols import MAX_HITS, Candidates, Context, Hits, Reply, ReplyOptions
-from stc_core.ragged import Ragged
+from stc_core.parts import Part, save_arrays
+from stc_core.protocols import Candidates, Scores
 
 ENGINE = "BM25"
-RERANKED = 100
 COSTS = (1e-4, 1e-3, 1e-2, 1e-1, 1.0)
 _FOLDS = 5
+_MAX_DEVIATIONS = 8
 _MAX_PREFERENCES, _MAX_A_TOPIC = 200_000, 2000
 
 
@@ -31,13 +27,13 @@ def _measures(deep_match: DeepMatch) -> dict[str, Measure]:
     return WITH_REPLY | WITH_SOURCE | learned | {"longest common substring": common_substring, ENGINE: engine_score}
 
 
-def _values(knowledge: Knowledge, measures: Mapping[str, Measure], candidates: Candidates) -> np.ndarray:
-    def columns(matches: Matches) -> np.ndarray:
-        values = np.column_stack([measure(matches) for measure in measures.values()]).astype(float)
-        values[np.ix_(~matches.known, np.isin(list(measures), list(WITH_SOURCE)))] = np.nan
+def _values(resources: RankingResources, measures: Mapping[str, Measure], candidates: Candidates) -> np.ndarray:
+    def columns(batch: FeatureBatch) -> np.ndarray:
+        values = np.column_stack([measure(batch) for measure in measures.values()]).astype(float)
+        values[np.ix_(~batch.known, np.isin(list(measures), list(WITH_SOURCE)))] = np.nan
         return values
 
-    return measured(knowledge, candidates, columns).reshape(-1, len(measures))
+    return measured(resources, candidates, columns).reshape(-1, len(measures))
 
 
 def preferences(labelled: Labelled, rng: np.random.Generator) -> np.ndarray:
@@ -69,72 +65,48 @@ def choose_cost(differences: np.ndarray, topics: np.ndarray) -> tuple[float, flo
     return COSTS[int(np.argmax(right))], float(max(right) / len(folds))
 
 
-def train_ranksvm(knowledge: Knowledge, labelled: Labelled, folder: Path, seed: int) -> dict[str, Any]:
+def train_ranksvm(resources: RankingResources, labelled: Labelled, folder: Path, seed: int) -> dict[str, Any]:
     better, worse = preferences(labelled, np.random.default_rng(seed)).T
     if not len(better):
         raise StcError("No topic has two replies with different labels, so there is no order to learn: label more.")
-    deep_match = train_deep_match(knowledge, seed)
+    deep_match = train_deep_match(resources, seed)
     deep_match.save(folder)
     measures = _measures(deep_match)
-    values = np.ma.masked_invalid(_values(knowledge, measures, labelled.candidates))
+    values = np.ma.masked_invalid(_values(resources, measures, labelled.candidates))
     means, deviations = values.mean(axis=0).filled(0), values.std(axis=0).filled(0)
     facts: dict[str, Any] = {"labels": len(labelled), "preferences": len(better)}
     for system, count in (("R4", len(measures)), ("R5", len(measures) - 1)):
         scales = means[:count], np.where(deviations > 1e-9, deviations, 1)[:count]
-        weights = Weights(list(measures)[:count], *scales, np.zeros(count))
-        standardised = weights.standardised(values.data[:, :count])
+        standardised = _standardised(values.data[:, :count], *scales)
         differences = standardised[better] - standardised[worse]
         cost, accuracy = choose_cost(differences, labelled.candidates.owners[better])
-        named = replace(weights, weights=fit_svm(differences, cost)).save(folder, system)
+        weights = fit_svm(differences, cost)
+        save_arrays(folder, {system: np.array([*scales, weights])})
+        named = dict(zip(measures, weights.round(5).tolist(), strict=False))
         facts[system] = {"C": cost, "cross-validated accuracy": accuracy, "weights": named}
     return facts
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class RankSvm:
-    """A Scorer, and a Responder that reorders BM25's best comments."""
+    """A Scorer."""
 
-    knowledge: Knowledge
+    resources: RankingResources
     measures: Mapping[str, Measure]
-    weights: Weights
+    model: np.ndarray  # (3, features): means, deviations and weights
 
     @classmethod
-    def open(cls, knowledge: Knowledge, part: Part, system: str) -> "RankSvm":
-        measures, names = _measures(DeepMatch.open(part.folder)), list(part.facts[system]["weights"])
-        return cls(knowledge, {name: measures[name] for name in names}, Weights.open(part.folder, system, names))
+    def open(cls, resources: RankingResources, part: Part, system: str) -> "RankSvm":
+        measures = _measures(DeepMatch.open(part.folder))
+        return cls(resources, {name: measures[name] for name in part.facts[system]["weights"]}, part.array(system))
 
-    @property
-    def features(self) -> dict[str, Feature]:
-        return {name: Feature(self.knowledge, measure) for name, measure in self.measures.items()}
+    def score(self, candidates: Candidates) -> Scores:
+        means, deviations, weights = self.model
+        terms = _standardised(_values(self.resources, self.measures, candidates), means, deviations) * weights
+        columns = np.ascontiguousarray(terms.T)
+        return Scores(sum(columns, np.zeros(len(terms))), features=dict(zip(self.measures, columns, strict=True)))
 
-    def score(self, candidates: Candidates) -> np.ndarray:
-        return total(self._contributions(candidates))
 
-    def _contributions(self, candidates: Candidates) -> dict[str, np.ndarray]:
-        return self.weights.contributions(_values(self.knowledge, self.measures, candidates))
-
-    def respond(self, contexts: Sequence[Context], options: ReplyOptions) -> list[list[Reply]]:
-        return [self._answer(context, options) for context in contexts]
-
-    def _answer(self, context: Context, options: ReplyOptions) -> list[Reply]:
-        corpus, depth = self.knowledge.corpus, min(max(RERANKED, 2 * options.k), MAX_HITS)
-        while True:
-            rows = corpus.index.search(corpus.context_queries([context]), "comment", depth).rows.values
-            scores = self.score(Candidates.of([context], [corpus.store.texts("comment", rows)]))
-            order = np.lexsort((rows, -scores))
-            ranked = Hits(Ragged.of([rows[order]]), Ragged.of([scores[order]], float))
-            replies = distinct_replies(corpus, [context], ranked, options.k)[0]
-            if len(replies) == options.k or len(rows) < depth or depth == MAX_HITS:
-                return self._explained(context, replies) if options.explain else replies
-            depth = min(4 * depth, MAX_HITS)  # repeats have crowded the list
-
-    def _explained(self, context: Context, replies: list[Reply]) -> list[Reply]:
-        catalogue, store = self.knowledge.catalogue, self.knowledge.corpus.store
-        rows = store.find("comment", [reply.id or "" for reply in replies])
-        parts = self._contributions(Candidates.of([context], [store.texts("comment", rows)]))
-        posts = store.texts("post", catalogue.posts[catalogue.entries[rows]])
-        features = [{name: float(values[at]) for name, values in parts.items()} for at in range(len(replies))]
-        return [
-            replace(reply, details={"from": ["comments"], "post": display(post), "features": shares})
-            for reply, post, shares in zip(replies, posts, features, strict=True)
-        ]
+def _standardised(values: np.ndarray, means: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+    """A missing value counts as the mean."""
+    return np.nan_to_num((values - means) / deviations).clip(-_MAX_DEVIATIONS, _MAX_DEVIATIONS)

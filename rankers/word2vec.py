@@ -9,7 +9,7 @@ import numpy as np
 
 from indexer.corpus import Corpus
 from rankers.dual_encoder import dots, sum_vectors, unit
-from stc_core.parts import Part, save_arrays
+from stc_core.parts import save_arrays
 from stc_core.progress import progress
 from stc_core.protocols import Candidates, Context, Queries
 from stc_core.ragged import Ragged
@@ -90,35 +90,21 @@ def _whitened(vectors: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return unit(vectors @ (axes / np.sqrt(variances + 1e-6)))
 
 
-class WordVectors:
-    """A Scorer."""
+@dataclass(frozen=True, eq=False)
+class WordCosine:
+    """A Scorer: the cosine of a candidate and the query made from its context."""
 
-    def __init__(self, corpus: Corpus, part: Part) -> None:
-        self.corpus = corpus
-        self.vectors, self.places = part.array("vectors"), part.array("places")
+    corpus: Corpus
+    vectors: np.ndarray
+    places: np.ndarray  # each term's row in `vectors`
+    make_queries: Callable[[Sequence[Context]], Queries]
 
     def embed(self, terms: Ragged, weights: np.ndarray | None = None) -> np.ndarray:
         """A unit vector a text, or zeros if none of its words has a vector."""
         weights = np.ones(len(terms.values), np.float32) if weights is None else weights
         return unit(sum_vectors(self.places[terms.values], np.array(terms.offsets), weights, self.vectors))
 
-    def cosines(self, queries: Queries, texts: Ragged, owners: np.ndarray) -> np.ndarray:
-        return dots(self.embed(queries.terms, queries.weights)[owners], self.embed(texts))
-
-    def rerank(self, queries: Queries, rows: Ragged) -> np.ndarray:
-        return self.cosines(queries, self.corpus.store.terms("comment", rows.values), rows.owners)
-
     def score(self, candidates: Candidates) -> np.ndarray:
-        return QueryCosine(self, self.corpus.context_queries).score(candidates)
-
-
-@dataclass(frozen=True)
-class QueryCosine:
-    """A Scorer: the cosine of a candidate and the query made from its context."""
-
-    vectors: WordVectors
-    make_queries: Callable[[Sequence[Context]], Queries]
-
-    def score(self, candidates: Candidates) -> np.ndarray:
-        texts = self.vectors.corpus.terms(candidates.texts)
-        return self.vectors.cosines(self.make_queries(candidates.contexts), texts, candidates.owners)
+        queries, stored = candidates.contexts.once(self.make_queries), (candidates.rows >= 0).all()
+        texts = self.corpus.store.terms("comment", candidates.rows) if stored else self.corpus.terms(candidates.texts)
+        return dots(self.embed(queries.terms, queries.weights)[candidates.owners], self.embed(texts))

@@ -4,19 +4,35 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from stc_core.errors import StcError
+from stc_core.version import VERSION
 
 if TYPE_CHECKING:
     from stc.evaluation import Qrels, Run, compare, evaluate
     from stc.indexing import index
-    from stc.systems.rows import File
+    from stc.systems.custom import System
+    from stc.systems.spec import File
     from stc.workspace import Workspace
-    from stc_core.protocols import Reply
+    from stc_core.protocols import Replies, Reply
 
-__all__ = ["Qrels", "Reply", "Run", "StcError", "Workspace", "compare", "evaluate", "index", "open"]
+__all__ = [
+    "Qrels",
+    "Replies",
+    "Reply",
+    "Run",
+    "StcError",
+    "System",
+    "Workspace",
+    "compare",
+    "evaluate",
+    "index",
+    "open",
+]
+__version__ = VERSION
 
 # Imported on first use, so that `import stc` is instant.
 _HOMES = {
-    "Reply": "stc_core.protocols",
+    **dict.fromkeys(["Replies", "Reply"], "stc_core.protocols"),
+    "System": "stc.systems.custom",
     "Workspace": "stc.workspace",
     "index": "stc.indexing",
     **dict.fromkeys(["Qrels", "Run", "compare", "evaluate"], "stc.evaluation"),

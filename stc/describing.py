@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from stc.systems.table import PARTS
+from stc.systems.registry import PARTS
 from stc.workspace import Workspace
 from stc_core.errors import StcError
 

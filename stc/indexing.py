@@ -1,20 +1,25 @@
 """`stc index`: from corpus files to a workspace."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 from indexer.build import build_corpus
+from indexer.corpus import Corpus
+from indexer.derived import derive
 from indexer.files import read_lines
 from indexer.pairs import PairBatch
 from indexer.readers import ReadOptions, Source, find_corpora, read_corpus
 from indexer.server import ServerOptions
 from indexer.text import Pipeline, fold
-from stc.systems.rows import File
-from stc.workspace import MARKER, Workspace, default_path, files_of
+from stc.systems.resources import Resources, default_path, planned
+from stc.systems.spec import File
+from stc.validation import files_of
+from stc.workspace import MARKER, Workspace
 from stc_core.errors import StcError
-from stc_core.parts import MANIFEST
+from stc_core.parts import DERIVED, MANIFEST
 
 
 def index(
@@ -25,6 +30,7 @@ def index(
     comments: File | None = None,
     reply_from: File | Sequence[File] = (),
     force: bool = False,
+    search_only: bool = False,
     language: str | None = None,
     user_dict: File | None = None,
     stop_words: File | None = None,
@@ -54,9 +60,16 @@ def index(
     def pipeline_for(found: str) -> Pipeline:
         return replace(chosen or Pipeline.default(found), **changes)
 
+    def prepare(built: Corpus) -> None:
+        if not search_only:
+            kinds = [kind for kind in Workspace.derived_kinds.values() if kind.at_indexing]
+            derive(built.folder / DERIVED, built, planned(kinds, built))
+        with suppress(StcError):  # there may be no corpus yet, or a damaged one
+            Resources(path).keep_vocabulary()
+
     _claim(path, force)
     names = [file.name for source in (*own, *extra) for file in _files(source)]
-    build_corpus(path / "corpus", batches(own), batches(extra), pipeline_for, names, server_options)
+    build_corpus(path / "corpus", batches(own), batches(extra), pipeline_for, names, server_options, prepare)
     return Workspace(path, server_options)
 
 

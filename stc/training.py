@@ -1,7 +1,5 @@
 """`stc train`: which parts to train, in which order, and for how long each."""
 
-from __future__ import annotations
-
 import os
 import shutil
 from collections.abc import Mapping, Sequence
@@ -9,100 +7,111 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from stc.systems.rows import PartKind, TrainOptions
-from stc.systems.table import PARTS, SYSTEMS, find_system
+from stc.recipes import Recipe, read_recipe
+from stc.systems.registry import PARTS, SYSTEMS, SystemLike, find_system
+from stc.systems.resources import Resources
+from stc.systems.spec import PartKind, TrainOptions
 from stc_core.errors import StcError
+from stc_core.extras import require_extra
 from stc_core.parts import building
 from stc_core.progress import log
-
-if TYPE_CHECKING:
-    from stc.workspace import Workspace
+from stc_core.settings import changed, declared
 
 LEAST_MINUTES = 0.02
 
 
-def train(workspace: Workspace, names: Sequence[str], options: TrainOptions) -> list[str]:
+def train(resources: Resources, systems: Sequence[SystemLike], given: Mapping[str, Any]) -> list[str]:
     """Train the systems' own parts, and whatever those need that is missing or stale. Returns the parts trained."""
-    plan = _plan(workspace, names, options.settings)
-    _check(options)
+    options = changed(TrainOptions(), given)
+    if options.minutes is not None and not options.minutes > 0:
+        raise StcError("--minutes must be above 0.")
+    plan = [(kind, recipe.with_data(resources, kind, options)) for kind, recipe in _plan(resources, systems, given)]
     _wait_for_other_processes()
-    for at, kind in enumerate(plan):
-        share = _share(options, plan[at:])
+    for at, (kind, recipe) in enumerate(plan):
+        own = replace(recipe.applied(options), started=monotonic())
+        if options.deadline is not None:
+            share = kind.time_share / (sum(each.time_share for each, _ in plan[at:]) or 1)
+            own = replace(own, minutes=max(share * (options.deadline - own.started) / 60, LEAST_MINUTES))
         if int(os.environ.get("RANK", 0)) == 0 or not _under_torchrun():
-            _train_part(workspace, kind, share)
+            _train_part(resources, kind, recipe, own)
         elif kind.parallel:  # only the first process saves
             with TemporaryDirectory() as folder:
-                kind.train(workspace, share, Path(folder))
+                kind.train(resources, own, Path(folder))
         _wait_for_other_processes()
-        workspace.forget_parts()
-    return [kind.name for kind in plan]
+        resources.forget_parts()
+    return [kind.name for kind, _ in plan]
 
 
-def _plan(workspace: Workspace, names: Sequence[str], settings: Mapping[str, Any]) -> list[PartKind]:
-    if not names:
+def _plan(
+    resources: Resources, systems: Sequence[SystemLike], given: Mapping[str, Any]
+) -> list[tuple[PartKind, Recipe]]:
+    if not systems:
         raise StcError(f"Name a system to train: {', '.join(SYSTEMS)}.")
-    wanted = [(name,) if name in PARTS and name not in SYSTEMS else find_system(name).parts for name in names]
+    wanted = [_parts_of(system) for system in systems]
     own = {parts[-1] for parts in wanted if parts}
-    listed = {part for parts in wanted for part in parts}
-    plan: dict[str, PartKind] = {}
-    known: set[str] = set()
+    plan: dict[str, tuple[PartKind, Recipe]] = {}
+    seen: list[PartKind] = []
 
     def visit(name: str) -> None:
         kind = PARTS[name]
-        inputs = [*kind.needs, *(used for used in kind.uses if used in listed)]
-        for needed in inputs:
+        for needed in kind.needs:
             visit(needed)
-        known.update(kind.settings)
-        if name in own or not _is_ready(workspace, kind, settings) or any(needed in plan for needed in inputs):
-            plan.setdefault(name, kind)
+        seen.append(kind)
+        before = read_recipe(resources.path / name, kind)
+        recipe = (Recipe() if given.get("forget") else before).overridden(kind, given)
+        # A part that already is what was asked for is kept, so that the same command can resume.
+        ready = resources.has(name, verify=True) and not before.overridden(kind, given).differs(before)
+        relabelled = kind.takes("labels") and "labels" in given
+        forgets = given.get("forget") and (recipe.settings != before.settings or before.judged)
+        if name in own or not ready or relabelled or forgets or any(needed in plan for needed in kind.needs):
+            require_extra(kind.extra, f"Training {name}")
+            plan.setdefault(name, (kind, recipe))
 
-    for parts in wanted:
-        for name in parts:
-            visit(name)
-    if unknown := sorted(set(settings) - known):
-        choices = ", ".join(sorted(known)) or "none"
-        raise StcError(f"--set {unknown[0]} is no setting of what is being trained: {choices}.")
+    for name in (name for parts in wanted for name in parts):
+        visit(name)
+    _refuse_idle_options(seen, given)
     return list(plan.values())
 
 
-def _is_ready(workspace: Workspace, kind: PartKind, settings: Mapping[str, Any]) -> bool:
-    """A part that already has the settings asked for is kept, so that the same command can resume."""
-    if not workspace.has(kind.name):
-        return False
-    trained_with = workspace.part(kind.name).facts.get("settings", {})
-    return all(trained_with.get(name) == value for name, value in settings.items() if name in kind.settings)
+def _parts_of(system: SystemLike) -> tuple[str, ...]:
+    if isinstance(system, str) and system in PARTS and system not in SYSTEMS:
+        return (system,)
+    spec = find_system(system)
+    return spec.parts + spec.adapts
 
 
-def _check(options: TrainOptions) -> None:
-    if not 0 <= options.seed < 2**32:
-        raise StcError(f"The seed is {options.seed}: give a whole number from 0 to {2**32 - 1}.")
-    if options.minutes is not None and not options.minutes > 0:
-        raise StcError("--minutes must be above 0.")
-    if options.preset not in ("small", "paper"):
-        raise StcError(f"There is no preset {options.preset!r}: choose small or paper.")
+def _refuse_idle_options(kinds: Sequence[PartKind], given: Mapping[str, Any]) -> None:
+    known = {name for kind in kinds for name in kind.settings}
+    if unknown := sorted(set(given.get("settings", ())) - known):
+        raise StcError(
+            f"--set {unknown[0]} is no setting of what is being trained: {', '.join(sorted(known)) or 'none'}."
+        )
+    for name in given:
+        users = [spec.name for spec in SYSTEMS.values() if any(name in PARTS[p].options for p in _parts_of(spec))]
+        if not PartKind.is_common(name) and not any(name in kind.options for kind in kinds):
+            flag = declared(TrainOptions)[name][1].get("flag") or f"--{name.replace('_', '-')}"
+            raise StcError(
+                f"{flag} does nothing for what is being trained: it is for {', '.join(users) or 'no system'}."
+            )
+    if "keep_leaked" in given and "validation" not in given:
+        raise StcError("--keep-leaked does nothing without --validation.")
 
 
-def _share(options: TrainOptions, remaining: Sequence[PartKind]) -> TrainOptions:
-    """The next part's options: its own settings, and its share of the time that is left."""
-    kind, now = remaining[0], monotonic()
-    options = replace(options, settings={name: v for name, v in options.settings.items() if name in kind.settings})
-    if options.deadline is None:
-        return options
-    share = kind.time_share / (sum(each.time_share for each in remaining) or 1)
-    return replace(options, started=now, minutes=max(share * (options.deadline - now) / 60, LEAST_MINUTES))
-
-
-def _train_part(workspace: Workspace, kind: PartKind, options: TrainOptions) -> None:
-    log.info(f"Training {kind.name}")
-    with building(workspace.path / kind.name) as build:
-        inputs = [*kind.needs, *filter(workspace.has, kind.uses)]
-        built_from = {name: workspace.part(name).fingerprint for name in ("corpus", *inputs)}
-        facts = kind.train(workspace, options, build.folder)
-        given = {"settings": dict(options.settings)} if options.settings else {}
-        build.commit({"seed": options.seed, **given, **facts}, built_from)
-        shutil.rmtree(workspace.checkpoints(kind.name), ignore_errors=True)
+def _train_part(resources: Resources, kind: PartKind, recipe: Recipe, options: TrainOptions) -> None:
+    said = [f"{name}={value}" for name, value in recipe.settings.items()]
+    said += [f"{recipe.labels:,} labels"] if recipe.labels else []
+    said += [f"preset {options.preset}"] if kind.takes("preset") else []
+    said += [f"{options.minutes:.2g} minutes"] if options.minutes and kind.time_share else []
+    log.info(f"Training {kind.name}" + (f" ({', '.join(said)})" if said else ""))
+    with building(resources.path / kind.name) as build:
+        built_from = {name: resources.part(name).fingerprint for name in ("corpus", *kind.needs)}
+        facts = kind.train(resources, options, build.folder)
+        facts = {"seed": options.seed, **facts, "recipe": recipe.save(build.folder, options, kind)}
+        resources.keep_vocabulary(always=True)
+        build.commit(facts, built_from)
+        shutil.rmtree(resources.checkpoints(kind.name), ignore_errors=True)
 
 
 def _under_torchrun() -> bool:

@@ -11,16 +11,20 @@ import secrets
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import xxhash
 
 from stc_core.errors import StcError
+from stc_core.threads import map_threads
 
 FORMAT = 1
 MANIFEST = "manifest.json"
+DERIVED = "derived"  # a build's subfolder of parts that can be made again from it
+ALWAYS_VERIFIED_BYTES = 256 << 20  # in a larger part, only the files written to since are verified on opening
 
 
 class MissingPartError(StcError):
@@ -37,14 +41,33 @@ class Part:
     fingerprint: str
     built_from: Mapping[str, str]  # the fingerprints of other parts
     facts: Mapping[str, Any]
+    checksums: Mapping[str, tuple[str, int]] = field(default_factory=dict)  # each file's, and when it was written
+    replaced: Mapping[str, np.ndarray] = field(default_factory=dict)  # arrays that stand in for their files
 
     def array(self, name: str) -> np.ndarray:
-        return map_array(self.folder, name)
+        return self.replaced[name] if name in self.replaced else map_array(self.folder, name)
+
+    def changed_files(self, thorough: bool = True) -> list[str]:
+        """Those whose bytes are no longer what was written."""
+        stats = {name: (self.folder / name).stat() for name in self.checksums}
+        thorough = thorough or sum(stat.st_size for stat in stats.values()) <= ALWAYS_VERIFIED_BYTES
+        names = [name for name, (_, time) in self.checksums.items() if thorough or stats[name].st_mtime_ns != time]
+        found = map_threads(_checksum, [self.folder / name for name in names])
+        return [name for name, checksum in zip(names, found, strict=True) if checksum != self.checksums[name][0]]
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]
 
 
 def map_array(folder: Path, name: str) -> np.ndarray:
     # A plain view: np.memmap's own indexing is several times slower.
     return np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r", allow_pickle=False))
+
+
+def map_arrays(folder: Path) -> dict[str, np.ndarray]:
+    return {path.stem: map_array(folder, path.stem) for path in folder.iterdir() if path.suffix == ".npy"}
 
 
 def save_arrays(folder: Path, arrays: Mapping[str, np.ndarray]) -> None:
@@ -77,8 +100,8 @@ def fingerprint(files: Iterable[Path], settings: Any = None) -> str:
     return digest.hexdigest()[:16]
 
 
-def open_part(home: Path, cure: str) -> Part:
-    """Open a part and check that its files are whole. `cure` is the command that would rebuild it."""
+def open_part(home: Path, cure: str, verify: bool = False) -> Part:
+    """Open a part and check its files' sizes, or to `verify` it their bytes. `cure` is the command that rebuilds it."""
     path = home / MANIFEST
     try:
         written = path.read_bytes()
@@ -89,14 +112,20 @@ def open_part(home: Path, cure: str) -> Part:
         if manifest["format"] > FORMAT:
             raise StcError(f"{path} has format {manifest['format']}, and this stc reads up to {FORMAT}: upgrade stc.")
         folder = home / Path(manifest["build"]).name
-        part = Part(folder, manifest["fingerprint"], manifest["built_from"], manifest["facts"])
+        part = Part(
+            folder, manifest["fingerprint"], manifest["built_from"], manifest["facts"], manifest.get("checksums", {})
+        )
         damaged = [name for name, size in manifest["files"].items() if _size(folder / name) != size]
+        if verify and not damaged:
+            damaged = part.changed_files(thorough=False)
+    except FileNotFoundError:
+        return open_part(home, cure, verify)
     except (ValueError, KeyError, TypeError, AttributeError):
         raise DamagedPartError(f"{path} is damaged: run `{cure}`.") from None
     if damaged and path.read_bytes() != written:  # rebuilt while we looked
-        return open_part(home, cure)
+        return open_part(home, cure, verify)
     if damaged:
-        raise DamagedPartError(f"{folder / damaged[0]} is missing or cut short: run `{cure}`.")
+        raise DamagedPartError(f"{folder / damaged[0]} is missing, cut short or changed: run `{cure}`.")
     return part
 
 
@@ -107,6 +136,10 @@ def _size(path: Path) -> int | None:
         return None
 
 
+def build_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if path.is_file() and folder / DERIVED not in path.parents)
+
+
 class Build:
     """A folder being filled. It is thrown away unless `commit` is called."""
 
@@ -115,18 +148,23 @@ class Build:
         self.folder.mkdir()
 
     def files(self) -> list[Path]:
-        return sorted(path for path in self.folder.rglob("*") if path.is_file())
+        return build_files(self.folder)
 
     def commit(self, facts: Mapping[str, Any], built_from: Mapping[str, str], digest: str | None = None) -> None:
         files = self.files()
-        for path in files:
+        names = [path.relative_to(self.folder).as_posix() for path in files]
+
+        def sealed(path: Path) -> tuple[str, int]:
             _sync(path)
+            return _checksum(path), path.stat().st_mtime_ns
+
         manifest = {
             "format": FORMAT,
             "build": self.folder.name,
             "fingerprint": digest or fingerprint(files, facts),
             "built_from": built_from,
-            "files": {path.relative_to(self.folder).as_posix(): path.stat().st_size for path in files},
+            "files": {name: path.stat().st_size for name, path in zip(names, files, strict=True)},
+            "checksums": dict(zip(names, map_threads(sealed, files), strict=True)),
             "facts": facts,
         }
         with replace_file(self.folder.parent / MANIFEST) as temporary:

@@ -1,11 +1,15 @@
 """The small interfaces that carry everything. All of them take batches."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from functools import cached_property
+from typing import Any, Literal, Protocol, TypeVar
 
 import numpy as np
 
+from stc_core.options import K1 as K1
+from stc_core.options import B as B
+from stc_core.options import ReplyOptions as ReplyOptions
 from stc_core.ragged import Ragged, offsets_of
 
 Context = Sequence[str]  # the turns so far, oldest first; a post is a context of one turn
@@ -13,10 +17,12 @@ Side = Literal["post", "comment"]
 Field = Literal["post", "comment", "pair"]
 FIELDS: tuple[Field, ...] = ("post", "comment", "pair")
 
-K1, B = 1.2, 0.75  # Lucene's BM25, without the factor k1 + 1
 MAX_QUERY_TERMS = 1000  # servers allow 1,024 clauses
 MAX_HITS = 10_000  # a server's result window
 MAX_PARTNERS = 100
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,28 +70,111 @@ class Store(Protocol):
         """The row of each id, or -1."""
 
 
+class Shared(list[Item]):
+    """A batch that several stages read."""
+
+    def __init__(self, items: Iterable[Item]) -> None:
+        super().__init__(items)
+        self._results: dict[Any, Any] = {}
+
+    def once(self, function: Callable[[Any], Result]) -> Result:
+        """`function(self)`, worked out only for the first that asks."""
+        if function not in self._results:
+            self._results[function] = function(self)
+        return self._results[function]
+
+
+class Contexts(Shared[Context]):
+    """A batch of contexts, with what the caller asked for."""
+
+    def __init__(self, contexts: Iterable[Context], options: ReplyOptions | None = None) -> None:
+        super().__init__(contexts)
+        self.options = options or ReplyOptions()
+
+
+def objects(items: Sequence[Any]) -> np.ndarray:
+    return np.fromiter(items, object, len(items))
+
+
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """Replies to be scored: context i's are `texts[offsets[i]:offsets[i + 1]]`."""
+    """Replies to be screened or scored. Each array has a value a candidate; context i's start at `offsets[i]`."""
 
-    contexts: Sequence[Context]
-    texts: Sequence[str]
+    contexts: Contexts
     offsets: np.ndarray
+    rows: np.ndarray  # of the comments; -1 for a generated or foreign text
+    known: np.ndarray  # the texts that are at hand, and None for those still in the store
+    scores: np.ndarray  # the previous scorer's, or the sources'
+    store: Store | None = None
+    found_by: Mapping[str, np.ndarray] = field(default_factory=dict)  # each source's score; NaN if it did not find it
+    features: Mapping[str, np.ndarray] = field(default_factory=dict)  # these three as in Scores
+    confidence: np.ndarray | None = None
+    posts: np.ndarray | None = None
+    details: np.ndarray | None = None  # a generator's own explanations
 
     @staticmethod
     def of(contexts: Sequence[Context], texts: Sequence[Sequence[str]]) -> "Candidates":
-        flat = [text for group in texts for text in group]
-        return Candidates(contexts, flat, offsets_of([len(group) for group in texts]))
+        flat, offsets = [text for group in texts for text in group], offsets_of([len(group) for group in texts])
+        batch = contexts if isinstance(contexts, Contexts) else Contexts(contexts)
+        return Candidates(batch, offsets, np.full(len(flat), -1, np.int32), objects(flat), np.zeros(len(flat)))
 
-    @property
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """As written. They are read from the store only if a stage asks."""
+        if self.store is not None and len(unread := np.flatnonzero(np.equal(self.known, None))):  # type: ignore[call-overload]
+            self.known[unread] = objects(self.store.texts("comment", self.rows[unread]))
+        return self.known.tolist()
+
+    @cached_property
     def owners(self) -> np.ndarray:
         """The context that each candidate belongs to."""
         return np.repeat(np.arange(len(self.contexts)), np.diff(self.offsets))
 
+    def groups(self) -> list[list[str]]:
+        """Each context's texts."""
+        return Ragged(self.rows, self.offsets).split(self.texts)
+
+    def take(self, places: np.ndarray) -> "Candidates":
+        """`places` keeps the contexts in their order."""
+        offsets = np.searchsorted(self.owners[places], np.arange(len(self.contexts) + 1))
+        columns = self.rows[places], self.known[places], self.scores[places]
+        named = ({name: values[places] for name, values in each.items()} for each in (self.found_by, self.features))
+        optional = (
+            None if values is None else values[places] for values in (self.confidence, self.posts, self.details)
+        )
+        return Candidates(self.contexts, offsets, *columns, self.store, *named, *optional)  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """What a scorer may give in place of bare scores. Each array has a value a candidate."""
+
+    values: np.ndarray
+    confidence: np.ndarray | None = None  # the chance that the reply is acceptable
+    features: Mapping[str, np.ndarray] | None = None  # contributions to the score, for explanations
+    posts: np.ndarray | None = None  # the row of the post to show as its origin; -1 for the comment's first
+
 
 class Scorer(Protocol):
-    def score(self, candidates: Candidates) -> np.ndarray:
+    def score(self, candidates: Candidates) -> np.ndarray | Scores:
         """One finite float a candidate; higher is better."""
+
+
+@dataclass(frozen=True)
+class Withheld:
+    reason: str
+    final: bool = False  # if this is the best candidate, no other takes its place
+
+
+class Screen(Protocol):
+    def refuse(self, contexts: Contexts) -> Sequence[str | None]:
+        """For each context, None, or why it gets no reply at all."""
+
+    def withhold(self, candidates: Candidates) -> Sequence[Withheld | None]:
+        """For each candidate, None, or why it is not to be offered."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,25 +184,20 @@ class Reply:
     text: str
     score: float
     id: str | None
-    source: Literal["retrieved", "generated"]
+    source: Literal["retrieved", "generated", "fallback"]
     details: Mapping[str, Any] | None = field(default=None, compare=False, repr=False)
+    confidence: float | None = None  # the chance that it is acceptable, if the system can say
 
 
-@dataclass(frozen=True)
-class ReplyOptions:
-    """What a caller may ask of any system. Each ignores what does not apply; None is its own default."""
+class Replies(list[Reply]):
+    """One context's replies, best first."""
 
-    k: int = 10
-    seed: int = 0
-    explain: bool = False
-    noise: float | None = None  # standard deviation added to the latent variable
-    noise_mean: float | None = None
-    topic: int | None = None
-    rerank: bool | None = None  # order generated replies by both likelihoods
-    decoding: Literal["greedy", "beam", "sample"] | None = None
-    generate: bool | None = None  # whether a hybrid asks the generator for candidates
+    def __init__(self, replies: Iterable[Reply] = (), reason: str | None = None) -> None:
+        super().__init__(replies)
+        self.reason = reason  # why there is no reply, or why the best one was withheld
+        self.withheld: list[dict[str, str | None]] = []  # with an explanation: each withheld reply's id and reason
 
 
 class Responder(Protocol):
-    def respond(self, contexts: Sequence[Context], options: ReplyOptions) -> list[list[Reply]]:
+    def respond(self, contexts: Sequence[Context], options: ReplyOptions) -> Sequence[Sequence[Reply]]:
         """Up to k distinct replies a context, best first, whatever else is in the batch."""

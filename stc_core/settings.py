@@ -1,9 +1,64 @@
-"""The trainer's settings, and what every dataclass of `--set` values shares. Light to import."""
+"""Options and settings: each is one field of a frozen dataclass, from which Python, the commands and HTTP take it."""
 
-from dataclasses import dataclass, fields
-from typing import Any
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from functools import cache
+from numbers import Integral, Real
+from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 from stc_core.errors import StcError
+
+Settings = TypeVar("Settings")
+_KINDS = {
+    bool: (bool, "true or false"),
+    int: (Integral, "a whole number"),
+    float: (Real, "a number"),
+    str: (str, "a text"),
+}
+
+
+def option(default: Any, help: str = "", least: float | None = None, most: float | None = None, **more: Any) -> Any:
+    """A field with its help text and its range. `flag` names it in commands, and None keeps it out of them."""
+    return field(default=default, metadata={"help": help, "least": least, "most": most, **more})
+
+
+@cache
+def declared(settings: type) -> dict[str, tuple[Any, Mapping[str, Any]]]:
+    """Each field's type and what `option` said of it."""
+    hints = get_type_hints(settings)
+    return {each.name: (hints[each.name], each.metadata) for each in fields(settings)}
+
+
+def changed(defaults: Settings, given: Mapping[str, Any], what: str = "option") -> Settings:
+    """`defaults` with the given values, each checked against its field's type and range."""
+    known = declared(type(defaults))  # type: ignore[arg-type]
+    for name, value in given.items():
+        if name not in known:
+            raise StcError(f"There is no {what} {name!r}: choose from {', '.join(known)}.")
+        if wanted := _unmet(value, *known[name]):
+            raise StcError(f"{name} is {value!r:.40}: give {wanted}.")
+    return replace(defaults, **given)  # type: ignore[type-var]
+
+
+def _unmet(value: Any, hint: Any, about: Mapping[str, Any]) -> str | None:
+    """What the value should have been. Types that are neither plain nor a choice are left to whoever uses them."""
+    if type(None) in get_args(hint):
+        hint, *others = get_args(hint)
+        if value is None or len(others) > 1:
+            return None
+    if get_origin(hint) is Literal:
+        return None if value in get_args(hint) else " or ".join(get_args(hint))
+    if hint not in _KINDS:
+        return None
+    (kind, wanted), least, most = _KINDS[hint], about.get("least"), about.get("most")
+    if not isinstance(value, kind):
+        return wanted
+    if hint in (bool, str):
+        return None
+    if (least is None or value >= least) and (most is None or value <= most) and abs(value) < math.inf:
+        return None
+    return wanted + ("" if least is None else f" from {least:,} " + ("up" if most is None else f"to {most:,}"))
 
 
 def setting_names(*kinds: Any) -> tuple[str, ...]:

@@ -1,13 +1,12 @@
 """The Index protocol on local files."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 
 from indexer.search.kernel import top_k
 from indexer.search.postings import Postings
-from stc_core.protocols import FIELDS, Field, Hits, Queries
+from stc_core.protocols import Field, Hits, Queries
 from stc_core.ragged import Ragged, offsets_of
 from stc_core.threads import map_threads
 
@@ -15,12 +14,11 @@ QUERIES_A_TASK = 256
 
 
 class EmbeddedIndex:
-    def __init__(self, folder: Path, idf: Callable[[Field, np.ndarray], np.ndarray]) -> None:
-        self._postings = {field: Postings.open(folder, field) for field in FIELDS}
-        self._idf = idf
+    def __init__(self, postings: Callable[[Field], Postings], idf: Callable[[Field, np.ndarray], np.ndarray]) -> None:
+        self._postings, self._idf = postings, idf
 
     def search(self, queries: Queries, field: Field, k: int) -> Hits:
-        postings, offsets = self._postings[field], queries.terms.offsets
+        postings, offsets = self._postings(field), queries.terms.offsets
         idf = self._idf(field, queries.terms.values)
         rarest_first = np.argsort(queries.terms.owners * 64.0 - idf, kind="stable")  # no IDF reaches 64
         terms = queries.terms.values[rarest_first].astype(np.int32)

@@ -58,13 +58,13 @@ def idf(df: np.ndarray, documents: int) -> np.ndarray:
     return np.log1p((documents - df + 0.5) / (df + 0.5)).astype(np.float32)
 
 
-def invert(documents: Documents, vocabulary_size: int) -> tuple[Postings, Statistics]:
+def invert(documents: Documents, vocabulary_size: int, k1: float = K1, b: float = B) -> tuple[Postings, Statistics]:
     lengths = (documents.stops - documents.starts).sum(axis=1)
     # Sixteen bits make NumPy use a radix sort; the order only matters for speed.
     rows = np.argsort(np.minimum(lengths, 0xFFFF).astype(np.uint16), kind="stable").astype(np.int32)
     rows = rows[len(rows) - np.count_nonzero(lengths) :]
     average_length = float(lengths.sum() / max(len(rows), 1))
-    norms = (K1 * (1 - B + B * lengths[rows] / average_length)).astype(np.float32)
+    norms = (k1 * (1 - b + b * lengths[rows] / average_length)).astype(np.float32)
     in_order = documents.terms, documents.starts[rows], documents.stops[rows]
 
     state = np.zeros((vocabulary_size, 4), np.int64)

@@ -4,7 +4,7 @@ import json
 import sys
 
 import stc
-from stc.testing import read_held_out
+from stc.systems.held_out import read_held_out
 
 for dialogue in read_held_out(stc.open(sys.argv[1]), sys.argv[2]).dialogues[:100]:
     print(json.dumps(dialogue.turns))

@@ -1,6 +1,5 @@
 """`stc index`, `stc train` and `stc info`."""
 
-import json
 from pathlib import Path
 from time import monotonic
 from typing import Annotated, Any
@@ -9,7 +8,8 @@ import typer
 from typer import Argument, Option
 
 import stc
-from stc.cli.common import DEFAULT_WORKSPACE, EncodingOption, JsonOption, SeedOption, WorkspaceOption, print_json
+from stc.cli.common import DEFAULT_WORKSPACE, EncodingOption, JsonOption, WorkspaceOption, print_json, with_options
+from stc.systems.spec import TrainOptions
 
 app = typer.Typer()
 
@@ -24,6 +24,9 @@ def index(
         list[Path] | None, Option(help="Take replies only from this corpus; the others help training and expansion.")
     ] = None,
     force: Annotated[bool, Option("--force", help="Replace the workspace's corpus.")] = False,
+    search_only: Annotated[
+        bool, Option("--search-only", help="Leave the default system's data to its first use.")
+    ] = False,
     language: Annotated[str | None, Option(help="zh or en. [default: found from the texts]")] = None,
     user_dict: Annotated[Path | None, Option(help="A jieba user dictionary; segments with jieba itself.")] = None,
     stop_words: Annotated[Path | None, Option(help="Stop words, one a line, in place of the default ones.")] = None,
@@ -53,44 +56,17 @@ def index(
 
 
 @app.command()
+@with_options(TrainOptions)
 def train(
     systems: Annotated[list[str], Argument(help="Such as R1, G1, hybrid or dawnet.")],
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
-    topics: Annotated[list[Path] | None, Option(help="The posts that --labels is about; repeatable.")] = None,
-    labels: Annotated[list[Path] | None, Option(help="Judgments to train rankers on; repeatable.")] = None,
-    label_workspace: Annotated[
-        list[Path] | None, Option(help="Another workspace that holds labelled comments; repeatable.")
-    ] = None,
-    validation: Annotated[Path | None, Option(help="Held-out pairs or dialogues, for early stopping.")] = None,
-    keep_leaked: Annotated[bool, Option("--keep-leaked", help="Also validate on dialogues seen in training.")] = False,
-    preset: Annotated[str, Option(help="A generator's size: paper or small.")] = "paper",
-    minutes: Annotated[float | None, Option(help="The whole command's time budget.")] = None,
-    device: Annotated[str | None, Option(help="cpu, cuda, cuda:1... [default: CUDA if there is one]")] = None,
-    model: Annotated[str | None, Option(help="hybrid-large's pretrained model: a name or a folder.")] = None,
     settings: Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="Change one setting.")] = None,
-    seed: SeedOption = 0,
-    encoding: EncodingOption = "utf-8",
     as_json: JsonOption = False,
+    **options: Any,
 ) -> None:
-    """Train systems, and any part that they need. After an interruption, the same command resumes."""
-    started = monotonic()
-    opened = stc.open(workspace)
-    trained = opened.train(
-        *systems,
-        topics=topics,
-        labels=labels,
-        label_workspaces=label_workspace,
-        validation=validation,
-        keep_leaked=keep_leaked,
-        preset=preset,
-        minutes=minutes,
-        device=device,
-        model=model,
-        settings=dict(map(_setting, settings or [])),
-        seed=seed,
-        encoding=encoding,
-        started=started,
-    )
+    """Train systems, and any part that they need. A model is trained as it was before, but for the options given."""
+    started, opened = monotonic(), stc.open(workspace)
+    trained = opened.train(*systems, settings=dict(map(_setting, settings or [])), started=started, **options)
     if as_json:
         print_json({name: opened.part(name).facts for name in trained})
     else:
@@ -98,13 +74,12 @@ def train(
 
 
 def _setting(text: str) -> tuple[str, Any]:
+    from stc.systems.registry import setting_value
+
     name, equals, value = text.partition("=")
     if not equals:
         raise stc.StcError(f"--set {text}: write it as name=value.")
-    try:
-        return name.replace("-", "_"), json.loads(value.lower())
-    except ValueError:
-        return name.replace("-", "_"), value
+    return name.replace("-", "_"), setting_value(value)
 
 
 @app.command()

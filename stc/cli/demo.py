@@ -32,7 +32,7 @@ def demo(
     _copy_sample(folder)
     workspace = _workspace(folder / "workspace")
     workspace.train("G1", preset="small", settings=TINY_GENERATOR, device="cpu")
-    workspace.train("R1", "R4", "hybrid", topics=SAMPLE / "train-id-post", labels=SAMPLE / "train-label")
+    workspace.train("R1", "R4", topics=SAMPLE / "train-id-post", labels=SAMPLE / "train-label")
 
     runs = [workspace.run(SAMPLE / "test-id-post", system) for system in SYSTEMS]
     for run in runs:

@@ -1,7 +1,7 @@
 """`stc test` and `stc topics`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -11,13 +11,13 @@ from stc.cli.common import (
     DEFAULT_WORKSPACE,
     EncodingOption,
     JsonOption,
-    SeedOption,
     SystemsOption,
     WorkspaceOption,
     print_json,
+    with_options,
 )
-from stc.cli.replying import Decoding, Rerank
 from stc.cli.scoring import FormatOption, show
+from stc_core.options import ReplyOptions
 
 app = typer.Typer()
 
@@ -25,26 +25,23 @@ TOPICS_OF_A_TEXT = 5
 
 
 @app.command("test")
+@with_options(ReplyOptions, "k", "explain", "fallback")
 def measure(
     dialogues: Annotated[Path, Argument(help="Held-out pairs or dialogues, in any form that `stc index` reads.")],
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     systems: SystemsOption = None,
     keep_leaked: Annotated[bool, Option("--keep-leaked", help="Keep dialogues that are also in the corpus.")] = False,
     perplexity: Annotated[bool, Option(help="Perplexities compare only under one vocabulary.")] = True,
-    decoding: Decoding = None,
-    rerank: Rerank = None,
-    seed: SeedOption = 0,
     encoding: EncodingOption = "utf-8",
     style: FormatOption = "text",
     as_json: JsonOption = False,
+    **options: Any,
 ) -> None:
     """Perplexity, BLEU and Distinct-n on each dialogue's last turn."""
-    from stc.testing import measure_systems
+    from stc.generation_measures import measure_systems
 
     opened = stc.open(workspace)
-    results = measure_systems(
-        opened, dialogues, systems or (), keep_leaked, perplexity, encoding, decoding=decoding, rerank=rerank, seed=seed
-    )
+    results = measure_systems(opened, dialogues, systems or (), keep_leaked, perplexity, encoding, **options)
     show(results, style, as_json)
 
 

@@ -10,6 +10,7 @@ import typer
 
 from stc.cli import building, demo, fetching, generating, judging, replying, scoring, serving
 from stc_core.errors import StcError
+from stc_core.version import VERSION
 
 app = typer.Typer(
     add_completion=False,
@@ -24,9 +25,7 @@ for module in (demo, fetching, building, replying, scoring, generating, judging,
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        print(version("stc-hybrid"))
+        print(VERSION)
         raise typer.Exit
 
 

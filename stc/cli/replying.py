@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -12,101 +12,62 @@ from stc.cli.common import (
     DEFAULT_WORKSPACE,
     EncodingOption,
     JsonOption,
-    SeedOption,
     SystemOption,
     SystemsOption,
     WorkspaceOption,
     print_json,
+    with_options,
 )
-from stc.cli.showing import explanation, printable, reply_lines
+from stc.cli.showing import explanation, notes, printable, reply_lines
+from stc_core.options import ReplyOptions
 
 app = typer.Typer()
 
-Explain = Annotated[bool, Option("--explain", help="Show where a reply came from: features, topic or keywords.")]
-Noise = Annotated[float | None, Option(help="G1-G5: the noise's standard deviation.")]
-NoiseMean = Annotated[float | None, Option(help="G1-G5: the noise's mean.")]
-Topic = Annotated[int | None, Option(help="G1-G5: the topic to write about; see `stc topics`.")]
-Rerank = Annotated[bool | None, Option("--rerank/--no-rerank", help="G1-G5: order samples by both likelihoods.")]
-Decoding = Annotated[str | None, Option(help="Generators: greedy, beam or sample.")]
-Generate = Annotated[bool | None, Option("--generate/--no-generate", help="Hybrids: whether to ask the generator.")]
-
 
 @app.command()
+@with_options(ReplyOptions)
 def reply(
     turns: Annotated[list[str], Argument(help="A post, or a chat so far, oldest turn first.")],
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     system: SystemOption = None,
-    k: Annotated[int, Option("-k", min=1, help="How many replies.")] = 10,
-    explain: Explain = False,
-    noise: Noise = None,
-    noise_mean: NoiseMean = None,
-    topic: Topic = None,
-    rerank: Rerank = None,
-    decoding: Decoding = None,
-    generate: Generate = None,
-    seed: SeedOption = 0,
     as_json: JsonOption = False,
+    **options: Any,
 ) -> None:
     """Reply to a post or a chat."""
-    replies = stc.open(workspace).reply(
-        turns,
-        system,
-        k,
-        explain=explain,
-        noise=noise,
-        noise_mean=noise_mean,
-        topic=topic,
-        rerank=rerank,
-        decoding=decoding,
-        generate=generate,
-        seed=seed,
-    )
+    replies, explain = stc.open(workspace).reply(turns, system, **options), options.get("explain", False)
     if as_json:
-        fields = ("text", "score", "id", "source", *(["details"] if explain else []))
-        print_json([{name: getattr(each, name) for name in fields} for each in replies])
+        fields = ("text", "score", "id", "source", "confidence", *(["details"] if explain else []))
+        print_json([{**{name: getattr(each, name) for name in fields}, "reason": replies.reason} for each in replies])
     elif replies:
         print("\n".join(reply_lines(replies, explain)))
-    else:
-        print("No reply: no comment in the corpus matches this.", file=sys.stderr)
+    for line in notes(replies):
+        print(line, file=sys.stderr)
 
 
 @app.command()
-def chat(
-    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
-    system: SystemOption = None,
-    explain: Explain = False,
-    noise: Noise = None,
-    topic: Topic = None,
-    decoding: Decoding = None,
-    generate: Generate = None,
-    seed: SeedOption = 0,
-) -> None:
+@with_options(ReplyOptions, "k")
+def chat(workspace: WorkspaceOption = DEFAULT_WORKSPACE, system: SystemOption = None, **options: Any) -> None:
     """Chat in the terminal. /reset forgets the chat so far; /quit or Ctrl-D ends it."""
-    opened = stc.open(workspace)
-    opened.responder(system)  # an untrained system fails before the user has typed anything
+    from stc.systems.registry import find_system
+
+    opened, spec = stc.open(workspace), find_system(system)
+    opened.reply_many([], spec, **options)  # an untrained system fails before the user has typed anything
     interactive = sys.stdin.isatty() and sys.stdout.isatty()
     if interactive:
-        print(f"Chatting with {system or opened.default_system}. /reset starts again; /quit ends.", file=sys.stderr)
+        print(f"Chatting with {spec.name}. /reset starts again; /quit ends.", file=sys.stderr)
     turns: list[str] = []
     while (line := _next_line("you> " if interactive else "")) != "/quit":
         if line == "/reset":
             turns.clear()
         elif line:
             turns.append(line)
-            replies = opened.reply(
-                turns,
-                system,
-                1,
-                explain=explain,
-                noise=noise,
-                topic=topic,
-                decoding=decoding,
-                generate=generate,
-                seed=seed,
-            )
+            replies = opened.reply(turns, spec, 1, **options)
             turns += [best.text for best in replies]
-            lines = [printable(turns[-1]), *(explanation(replies[0]) if explain else [])] if replies else ["(no reply)"]
+            why = explanation(replies[0]) if replies and options.get("explain") else []
+            lines = [printable(turns[-1]) if replies else "(no reply)", *why]
             print(("stc> " if interactive else "") + "\n     ".join(lines), flush=True)
+            for note in notes(replies):
+                print(note, file=sys.stderr)
 
 
 def _next_line(prompt: str) -> str:
@@ -117,6 +78,7 @@ def _next_line(prompt: str) -> str:
 
 
 @app.command()
+@with_options(ReplyOptions, "k", "explain", "fallback")
 def run(
     topics: Annotated[Path, Argument(help="The posts: id, tab, text.")],
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
@@ -124,35 +86,27 @@ def run(
     team: Annotated[str, Option(help="The team's name, which starts each file's.")] = "stc",
     out: Annotated[Path, Option(help="The folder for the run files.")] = Path(),
     name: Annotated[str | None, Option(help="The slot of a single run, such as R3 or G2.")] = None,
-    noise: Noise = None,
-    noise_mean: NoiseMean = None,
-    topic: Topic = None,
-    rerank: Rerank = None,
-    decoding: Decoding = None,
-    generate: Generate = None,
-    seed: SeedOption = 0,
     encoding: EncodingOption = "utf-8",
     as_json: JsonOption = False,
+    **options: Any,
 ) -> None:
     """Write an NTCIR run file for each system."""
     from stc.evaluation.naming import check_team
-    from stc.systems.table import find_system
+    from stc.systems.registry import find_systems
 
     check_team(team)
-    opened = stc.open(workspace)
-    names = list(dict.fromkeys(find_system(each).name for each in systems or [opened.default_system]))
-    if name and len(names) > 1:
+    opened, specs = stc.open(workspace), find_systems(systems)
+    if name and len(specs) > 1:
         raise stc.StcError("--name names one run: give one system with it.")
-    for each in names:
-        opened.responder(each)  # fail before the first run is spent
-    options = {"noise": noise, "noise_mean": noise_mean, "topic": topic, "rerank": rerank, "decoding": decoding}
+    for spec in specs:
+        opened.reply_many([], spec, **options)  # fail before the first run is spent
     written = {}
     # The paper's runs go first, so that the others take the slots that are left.
-    for each in sorted(names, key=lambda system: not system[1:].isdigit()):
-        made = opened.run(topics, each, encoding=encoding, generate=generate, seed=seed, **options)
-        written[each] = str(made.save(out, team=team, name=name))
+    for spec in sorted(specs, key=lambda spec: not spec.name[1:].isdigit()):
+        made = opened.run(topics, spec, encoding=encoding, **options)
+        written[spec.name] = str(made.save(out, team=team, name=name))
         if not as_json:
-            print(written[each], flush=True)
+            print(written[spec.name], flush=True)
     if as_json:
         print_json(written)
 

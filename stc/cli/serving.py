@@ -1,10 +1,12 @@
 """`stc serve`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from stc.cli.common import DEFAULT_WORKSPACE, SystemsOption, WorkspaceOption
+from stc.cli.common import DEFAULT_WORKSPACE, SystemsOption, WorkspaceOption, with_options
+from stc_core.options import ReplyOptions
+from stc_core.settings import declared
 
 app = typer.Typer()
 
@@ -17,6 +19,7 @@ HostsOption = Annotated[
 
 
 @app.command()
+@with_options(ReplyOptions, *(declared(ReplyOptions).keys() - {"min_confidence", "fallback"}))
 def serve(
     systems: SystemsOption = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
@@ -27,6 +30,7 @@ def serve(
     allow_origin: Annotated[
         list[str] | None, typer.Option(help="A web client's origin, such as http://localhost:3000; repeatable.")
     ] = None,
+    **defaults: Any,
 ) -> None:
     """Serve the trained systems: a playground, a JSON API and an OpenAI-style chat API."""
     import stc
@@ -35,4 +39,4 @@ def serve(
     from stc.web.server import run_server
 
     access = Access(host, token, tuple(allow_host or ()), tuple(allow_origin or ()))
-    run_server(reply_app(stc.open(workspace), access, systems or ()), access, port)
+    run_server(reply_app(stc.open(workspace), access, systems or (), **defaults), access, port)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from stc_core.protocols import Reply
+    from stc_core.protocols import Replies, Reply
 
 STRONGEST = 8
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
@@ -20,9 +20,17 @@ def printable(text: str) -> str:
 
 def reply_lines(replies: Sequence[Reply], explain: bool = False) -> Iterator[str]:
     for rank, reply in enumerate(replies, 1):
-        yield f"{rank:>2}. {reply.score:7.3f}  {printable(reply.text)}"
+        sure = "" if reply.confidence is None else f"{reply.confidence:4.0%}  "
+        yield f"{rank:>2}. {reply.score:7.3f}  {sure}{printable(reply.text)}"
         if explain:
             yield from (f"{'':13}{line}" for line in explanation(reply))
+
+
+def notes(replies: Replies) -> Iterator[str]:
+    if replies.reason:
+        yield printable(replies.reason if replies else f"No reply. {replies.reason}")
+    for each in replies.withheld:
+        yield printable(f"Withheld {each['id'] or 'a generated reply'}: {each['reason']}")
 
 
 def explanation(reply: Reply) -> Iterator[str]:

@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from generator.dialogue.settings import KEYWORD_SETTINGS, SHARED_SETTINGS, DialogueSettings, preset
-from stc.systems.rows import PartKind, System, TrainOptions, with_settings
+from stc.systems.spec import GENERATOR_OPTIONS, PartKind, Screening, Spec, TrainOptions, with_settings
 from stc_core.errors import StcError
 from stc_core.settings import Training, setting_names
 
 if TYPE_CHECKING:
     from generator.dialogue.model import DialogueModel
-    from stc.workspace import Workspace
+    from rankers.pipeline import Pipeline
+    from stc.systems.resources import Resources
     from stc_core.parts import Part
 
 # Name: description, the settings that are its own, and those that make it what it is.
@@ -28,7 +29,7 @@ MODELS: dict[str, tuple[str, tuple[str, ...], dict[str, bool]]] = {
 }
 
 
-def _train(name: str, workspace: Workspace, options: TrainOptions, folder: Path) -> dict[str, Any]:
+def _train(name: str, resources: Resources, options: TrainOptions, folder: Path) -> dict[str, Any]:
     from generator.dialogue.dataset import prepare
     from generator.dialogue.model import save_preprocessor
     from generator.dialogue.training import task_of
@@ -36,36 +37,26 @@ def _train(name: str, workspace: Workspace, options: TrainOptions, folder: Path)
     from stc_core.seeds import seed_of
     from stc_core.training import train
 
-    settings, training = preset(options.preset, workspace.corpus.pipeline.language)
+    settings, training = preset(options.preset, resources.corpus.pipeline.language)
     settings = with_settings(replace(settings, **MODELS[name][2]), options)
     training = with_settings(replace(training, seed=options.seed), options)
     device = choose_device(options.device)
-    given, leaked = _validation(workspace, options)
-    data, validation = prepare(workspace.corpus, settings, given)
+    data, validation = prepare(resources.corpus, settings, options.held_out)
     save_preprocessor(data.preprocessor, folder)
-    identity = f"{workspace.corpus.fingerprint} {seed_of(validation)}"
+    identity = f"{resources.corpus.fingerprint} {seed_of(validation)}"
     task = task_of(name, data, validation, device, options.seed, identity)
-    facts = train(task, training, folder, workspace.checkpoints(name), device, options.deadline)
+    facts = train(task, training, folder, resources.checkpoints(name), device, options.deadline)
     sizes = {
         "dialogues": len(data.dialogues.offsets) - 1,
         "validation_dialogues": len(validation),
-        "leaked_validation_dialogues": leaked,
+        "leaked_validation_dialogues": options.leaked,
         "words": len(data.preprocessor.vocabulary),
         "parameters": sum(weight.numel() for weight in task.model.parameters()),
     }
     return {"preset": options.preset, **sizes, **facts, "settings": asdict(settings), "training": asdict(training)}
 
 
-def _validation(workspace: Workspace, options: TrainOptions) -> tuple[list[list[str]], int]:
-    if options.validation is None:
-        return [], 0
-    from stc.testing import read_held_out
-
-    held_out = read_held_out(workspace, options.validation, options.keep_leaked, options.encoding)
-    return [dialogue.turns for dialogue in held_out.dialogues], held_out.leaked
-
-
-def _load(name: str, workspace: Workspace, part: Part) -> DialogueModel:
+def _load(name: str, resources: Resources, part: Part) -> DialogueModel:
     from generator.dialogue.model import DialogueModel
     from stc_core.devices import choose_device
 
@@ -75,11 +66,15 @@ def _load(name: str, workspace: Workspace, part: Part) -> DialogueModel:
         raise StcError(
             f"{part.folder.parent} has settings that this stc does not know: run `stc train {name}`."
         ) from None
-    return DialogueModel.load(part.folder, name, settings, workspace.corpus.pipeline, choose_device())
+    return DialogueModel.load(part.folder, name, settings, resources.corpus.pipeline, choose_device())
 
 
-def _loaded(name: str, workspace: Workspace) -> DialogueModel:
-    return workspace.load(name)
+def _build(name: str, resources: Resources, settings: Screening) -> Pipeline:
+    from rankers.pipeline import Pipeline
+    from rankers.sources.union import generated
+
+    model = resources.load(name)
+    return Pipeline(resources.corpus, [generated(lambda: model, model)], rounds=2)
 
 
 PARTS = [
@@ -88,11 +83,13 @@ PARTS = [
         partial(_train, name),
         partial(_load, name),
         settings=SHARED_SETTINGS + own + setting_names(Training),
+        options=GENERATOR_OPTIONS,
         parallel=True,
+        extra="generate",
     )
     for name, (_, own, _) in MODELS.items()
 ]
 SYSTEMS = [
-    System(name, description, partial(_loaded, name), partial(_loaded, name), (name,))
+    Spec(name, description, partial(_build, name), (name,), extra="generate")
     for name, (description, _, _) in MODELS.items()
 ]

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from generator.vae.settings import LDA_PRESETS, PRESETS, LdaSettings, VaeSettings
-from stc.systems.rows import PartKind, System, TrainOptions, with_settings
+from stc.systems.spec import GENERATOR_OPTIONS, PartKind, Screening, Spec, TrainOptions, with_settings
+from stc_core.errors import StcError
+from stc_core.extras import require_extra
 from stc_core.settings import Training, setting_names
 
 if TYPE_CHECKING:
@@ -16,31 +18,40 @@ if TYPE_CHECKING:
 
     from generator.topics import TopicModel
     from generator.vae.inference import VaeModel
-    from stc.workspace import Workspace
+    from rankers.pipeline import Pipeline
+    from rankers.sources.union import Source
+    from stc.systems.resources import Resources
     from stc_core.parts import Part
-    from stc_core.protocols import Context, Responder, Scorer
+    from stc_core.protocols import Context, Responder
 
 RETRIEVED = 30  # comments whose topics G2 and G5 take
+DRAFTS = 3  # offered to a hybrid: the generator knows best which of its drafts are fluent
 
 
-def _train_lda(workspace: Workspace, options: TrainOptions, folder: Path) -> dict[str, Any]:
+def _train_lda(resources: Resources, options: TrainOptions, folder: Path) -> dict[str, Any]:
     from generator.topics import learn_topics
     from stc_core.parts import save_arrays
 
     settings = with_settings(LDA_PRESETS[options.preset], options)
-    arrays = learn_topics(workspace.corpus, settings, options.seed, options.deadline)
+    arrays = learn_topics(resources.corpus, settings, options.seed, options.deadline)
     save_arrays(folder, arrays)
     words, topics = arrays["counts"].shape
     return {"topics": topics, "words": words, "settings": asdict(settings)}
 
 
-def _load_lda(workspace: Workspace, part: Part) -> TopicModel:
+def _load_lda(resources: Resources, part: Part) -> TopicModel:
     from generator.topics import TopicModel
 
-    return TopicModel(workspace.corpus, part)
+    if (now := resources.terms_now(part)) is not None:  # the words that the corpus still has, in its order
+        terms = now[part.array("terms")]
+        kept = terms.argsort()[(terms < 0).sum() :]
+        if not len(kept):
+            raise StcError(f"lda knows none of this corpus's words: run `{resources.cure('G1')}`.")
+        part = replace(part, replaced={"terms": terms[kept], "counts": part.array("counts")[kept]})
+    return TopicModel(resources.corpus, part)
 
 
-def _train_vae(workspace: Workspace, options: TrainOptions, folder: Path) -> dict[str, Any]:
+def _train_vae(resources: Resources, options: TrainOptions, folder: Path) -> dict[str, Any]:
     from generator.vae.dataset import prepare
     from generator.vae.ngrams import NgramFilter
     from generator.vae.training import learn
@@ -49,56 +60,75 @@ def _train_vae(workspace: Workspace, options: TrainOptions, folder: Path) -> dic
 
     settings = with_settings(PRESETS[options.preset][0], options)
     training = with_settings(replace(PRESETS[options.preset][1], seed=options.seed), options)
-    device, validation = choose_device(options.device), []
-    if options.validation is not None:
-        from stc.testing import read_held_out
-
-        held_out = read_held_out(workspace, options.validation, options.keep_leaked, options.encoding)
-        validation = [dialogue.turns for dialogue in held_out.dialogues]
-    vocabulary, data = prepare(workspace.corpus, workspace.load("lda"), settings, options.seed, validation)
+    device = choose_device(options.device)
+    vocabulary, data = prepare(resources.corpus, resources.load("lda"), settings, options.seed, options.held_out)
     vocabulary.save(folder / "vocabulary.json")
     save_arrays(folder, {"phrases": NgramFilter.of(data.training.comments, data.training.pairs[:, 1]).bits})
-    identity = f"{workspace.corpus.fingerprint} {workspace.part('lda').fingerprint}"
-    facts = learn(data, settings, training, (folder, workspace.checkpoints("vae")), device, options.deadline, identity)
+    identity = f"{resources.corpus.fingerprint} {resources.part('lda').fingerprint}"
+    facts = learn(data, settings, training, (folder, resources.checkpoints("vae")), device, options.deadline, identity)
     sizes = {"pairs": len(data.training), "validation_pairs": len(data.validation), "tokens": len(vocabulary)}
     return {"preset": options.preset, **sizes, **facts, "settings": asdict(settings), "training": asdict(training)}
 
 
-def _load_vae(workspace: Workspace, part: Part) -> VaeModel:
+def _load_vae(resources: Resources, part: Part) -> VaeModel:
     from generator.vae.inference import VaeModel
 
-    return VaeModel.load(part, len(workspace.load("lda")), workspace.corpus.pipeline.language)
+    return VaeModel.load(part, len(resources.load("lda")), resources.corpus.pipeline.language)
 
 
-def _post_topics(workspace: Workspace, contexts: Sequence[Context]) -> list[int]:
-    return workspace.load("lda").top(workspace.corpus.terms([context[-1] for context in contexts])).tolist()
+def _post_topics(resources: Resources, contexts: Sequence[Context]) -> list[int]:
+    return resources.load("lda").top(resources.corpus.terms([context[-1] for context in contexts])).tolist()
 
 
-def _retrieved_topics(rank: int, workspace: Workspace, contexts: Sequence[Context]) -> list[int]:
-    corpus, lda = workspace.corpus, workspace.load("lda")
+def _retrieved_topics(rank: int, resources: Resources, contexts: Sequence[Context]) -> list[int]:
+    corpus, lda = resources.corpus, resources.load("lda")
     hits = corpus.index.search(corpus.context_queries(contexts), "comment", RETRIEVED)
     return [lda.shared(corpus.store.terms("comment", rows), rank) for rows in hits.rows]
 
 
-def _system(name: str, topic: str, choose_topics: Any, mean: float, deviation: float) -> System:
-    def responder(workspace: Workspace) -> Responder:
-        from generator.vae.responder import Generator
+def _generator(resources: Resources, choose_topics: Any, mean: float, deviation: float) -> Responder:
+    from generator.vae.responder import Generator
 
-        topics = choose_topics and partial(choose_topics, workspace)
-        return Generator(workspace.load("vae"), workspace.load("lda"), topics, mean, deviation)
+    topics = choose_topics and partial(choose_topics, resources)
+    return Generator(resources.load("vae"), resources.load("lda"), topics, mean, deviation)
+
+
+def _system(name: str, topic: str, choose_topics: Any, mean: float, deviation: float) -> Spec:
+    def build(resources: Resources, settings: Screening) -> Pipeline:
+        from rankers.pipeline import Pipeline
+        from rankers.sources.union import generated
+
+        generator = _generator(resources, choose_topics, mean, deviation)
+        return Pipeline(resources.corpus, [generated(lambda: generator, resources.load("vae").relevance)], rounds=2)
 
     description = f"An LSTM-VAE with {topic} and noise N({mean:g}, {deviation:g})."
-    return System(name, description, responder, _likelihood, ("lda", "vae"))
+    return Spec(name, description, build, ("lda", "vae"), extra="generate")
 
 
-def _likelihood(workspace: Workspace) -> Scorer:
-    return workspace.load("vae").relevance
+def drafts_on_request(resources: Resources) -> Source:
+    """G1's best replies, as a source that the option `generate` turns on."""
+    from rankers.sources.union import generated
+
+    def load() -> Responder:
+        require_extra("generate", "--generate")
+        if not resources.was_trained("vae"):
+            raise StcError(f"There is no generator to ask: run `{resources.cure('G1')}`, or leave out --generate.")
+        return _generator(resources, _post_topics, 0, 0.9)
+
+    return replace(generated(load, on_request=True), depth=DRAFTS, depth_for=lambda k: 0)
 
 
 PARTS = [
-    PartKind("lda", _train_lda, _load_lda, settings=setting_names(LdaSettings), time_share=0.15),
+    PartKind("lda", _train_lda, _load_lda, settings=setting_names(LdaSettings), options=("preset",), time_share=0.15),
     PartKind(
-        "vae", _train_vae, _load_vae, needs=("lda",), settings=setting_names(VaeSettings, Training), parallel=True
+        "vae",
+        _train_vae,
+        _load_vae,
+        needs=("lda",),
+        settings=setting_names(VaeSettings, Training),
+        options=GENERATOR_OPTIONS,
+        parallel=True,
+        extra="generate",
     ),
 ]
 SYSTEMS = [

@@ -7,7 +7,7 @@ import numpy as np
 from fastapi import FastAPI, Response
 
 from indexer.text import display
-from stc.systems.table import SYSTEMS
+from stc.systems.registry import SystemLike
 from stc.web.batching import MAX_BATCH
 from stc.web.chat import add_chat_routes
 from stc.web.guard import Access
@@ -23,8 +23,8 @@ _DESCRIPTION = (
 )
 
 
-def reply_app(workspace: Workspace, access: Access, systems: Sequence[str] = ()) -> FastAPI:
-    service = Service(workspace, systems)
+def reply_app(workspace: Workspace, access: Access, systems: Sequence[SystemLike] = (), **defaults: Any) -> FastAPI:
+    service = Service(workspace, systems, defaults)
     app = guarded_app(access, "playground.html", title="stc", description=_DESCRIPTION, version="1")
 
     @app.post("/reply", response_model=ReplyResponse, tags=["replies"])
@@ -32,19 +32,19 @@ def reply_app(workspace: Workspace, access: Access, systems: Sequence[str] = ())
         """The best replies to one context."""
         system = service.find(request.system)
         (replies,) = await service.ask(system, [request.context], request.reply_options())
-        return json_response({"system": system, "replies": replies})
+        return json_response({"system": system, "replies": replies, **vars(replies)})
 
     @app.post("/reply/batch", response_model=BatchResponse, tags=["replies"])
     async def reply_batch(request: BatchRequest) -> Response:
         """One list of replies a context."""
         system = service.find(request.system)
         replies = await service.ask(system, request.contexts, request.reply_options())
-        return json_response({"system": system, "replies": replies})
+        return json_response({"system": system, "replies": replies, "reasons": [each.reason for each in replies]})
 
     @app.get("/systems", tags=["server"])
     def list_systems() -> dict[str, Any]:
         """The systems that are ready, the limits, and a few of the corpus's posts to try."""
-        ready = [{"name": name, "description": SYSTEMS[name].description} for name in service.systems()]
+        ready = [{"name": name, "description": service.specs[name].description} for name in service.systems()]
         return {"default": service.default, "systems": ready, "limits": LIMITS, "examples": _examples(workspace)}
 
     @app.get("/health", tags=["server"])

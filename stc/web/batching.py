@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from starlette.exceptions import HTTPException
 
-from stc_core.protocols import Context, Reply, ReplyOptions
+from stc_core.protocols import Context, Replies, ReplyOptions
 
-Respond = Callable[[Sequence[Context], ReplyOptions], list[list[Reply]]]
+Respond = Callable[[Sequence[Context], ReplyOptions], list[Replies]]
 MAX_BATCH = 256  # contexts
 MAX_WAITING = 16 * MAX_BATCH
 
@@ -18,7 +18,7 @@ MAX_WAITING = 16 * MAX_BATCH
 class _Request:
     contexts: Sequence[Context]
     options: ReplyOptions
-    answer: asyncio.Future[list[list[Reply]]]
+    answer: asyncio.Future[list[Replies]]
 
 
 class Lane:
@@ -31,7 +31,7 @@ class Lane:
         self._waiting_contexts = 0
         self._worker: asyncio.Task[None] | None = None
 
-    async def ask(self, contexts: Sequence[Context], options: ReplyOptions) -> list[list[Reply]]:
+    async def ask(self, contexts: Sequence[Context], options: ReplyOptions) -> list[Replies]:
         if self._waiting_contexts + len(contexts) > MAX_WAITING:
             raise HTTPException(429, f"{MAX_WAITING:,} contexts already wait for this system; try again later")
         request = _Request(contexts, options, asyncio.get_running_loop().create_future())

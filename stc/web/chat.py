@@ -64,10 +64,15 @@ def add_chat_routes(app: FastAPI, service: Service) -> None:
             raise HTTPException(422, "messages: there is no user message to reply to")
         count = request.n or 1
         # Always the usual list of ten, so that the first choice is what `stc reply` puts first.
-        options = ReplyOptions(k=max(count, ReplyOptions.k), seed=(request.seed or 0) % 2**32, noise=request.noise)
+        options = {"k": max(count, ReplyOptions.k), "seed": (request.seed or 0) % 2**32, "noise": request.noise}
         (replies,) = await service.ask(system, [turns], options)
         texts = [reply.text for reply in replies[:count]] or [""]
-        head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": int(time.time()), "model": system}
+        head = {
+            "id": f"chatcmpl-{uuid.uuid4().hex}",
+            "created": int(time.time()),
+            "model": system,
+            "reason": replies.reason,
+        }
         if not request.stream:
             choices = [
                 {"index": index, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}

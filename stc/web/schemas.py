@@ -1,11 +1,12 @@
 """The bodies of the reply API, with its limits."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, create_model
 
 from stc.web.batching import MAX_BATCH
 from stc_core.protocols import Reply, ReplyOptions
+from stc_core.settings import declared
 
 MAX_TEXT = 10_000  # characters
 MAX_TURNS = 100
@@ -21,28 +22,28 @@ Context = Annotated[
 Noise = Annotated[float, Field(ge=0, le=100)]
 
 
-class Options(BaseModel):
-    """A system ignores what does not apply to it. Null is its own default."""
-
+class _Request(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     system: Name | None = Field(None, description="One of those in /systems.")
-    k: int = Field(10, ge=1, le=MAX_K, description="How many replies, at most.")
-    seed: int = Field(0, ge=0, lt=2**32)
-    explain: bool = Field(False, description="Fill each reply's `details`.")
-    noise: Noise | None = Field(None, description="The standard deviation added to the latent variable.")
-    noise_mean: float | None = Field(None, ge=-100, le=100)
-    topic: int | None = Field(None, ge=0, lt=2**31, description="The LDA topic to write about.")
-    rerank: bool | None = Field(None, description="Order generated replies by both likelihoods.")
-    decoding: Literal["greedy", "beam", "sample"] | None = None
-    generate: bool | None = Field(None, description="Whether a hybrid asks the generator for candidates.")
 
-    def reply_options(self) -> ReplyOptions:
-        return ReplyOptions(**{name: getattr(self, name) for name in ReplyOptions.__dataclass_fields__})
+    def reply_options(self) -> dict[str, Any]:
+        """Those that the request gives."""
+        return {name: value for name in declared(ReplyOptions) if (value := getattr(self, name)) is not None}
+
+
+def _field(name: str, hint: Any, about: Any) -> tuple[Any, Any]:
+    limits = {"max_length": MAX_TEXT} if hint == str | None else {"ge": about["least"], "le": about["most"]}
+    limits |= {"le": MAX_K} if name == "k" else {}
+    return hint, Field(getattr(ReplyOptions, name), description=about["help"], **limits)
+
+
+_FIELDS: dict[str, Any] = {name: _field(name, *about) for name, about in declared(ReplyOptions).items()}
+Options: Any = create_model("Options", __base__=_Request, **_FIELDS)
 
 
 def _example(**body: Any) -> ConfigDict:
-    return ConfigDict(json_schema_extra={"examples": [{**body, "system": "R2", "k": 3}]})
+    return ConfigDict(json_schema_extra={"examples": [{**body, "k": 3}]})
 
 
 class ReplyRequest(Options):
@@ -64,8 +65,11 @@ class BatchRequest(Options):
 class ReplyResponse(BaseModel):
     system: str
     replies: list[Reply]
+    reason: str | None = Field(description="Why there is no reply, or why the best one was withheld.")
+    withheld: list[dict[str, str | None]] = Field(description="With `explain`: each withheld reply's id and reason.")
 
 
 class BatchResponse(BaseModel):
     system: str
     replies: list[list[Reply]]
+    reasons: list[str | None]

@@ -1,48 +1,49 @@
 """A workspace's systems, as the HTTP routes see them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import Any
 
 from starlette.exceptions import HTTPException
 
-from stc.systems.table import find_system
+from stc.systems.registry import SYSTEMS, SystemLike, find_systems
 from stc.web.batching import Lane
 from stc.workspace import Workspace
-from stc_core.errors import StcError
 from stc_core.parts import MissingPartError
-from stc_core.protocols import Context, Reply, ReplyOptions
+from stc_core.protocols import Context, Replies, ReplyOptions
 
 
 class Service:
     """The default system and any `chosen` ones load now, so that their errors show at once; others on first use."""
 
-    def __init__(self, workspace: Workspace, chosen: Sequence[str] = ()) -> None:
-        self.workspace = workspace
-        self._chosen = list(dict.fromkeys(find_system(name).name for name in chosen))
-        self.default = self._chosen[0] if chosen else workspace.default_system
+    def __init__(self, workspace: Workspace, chosen: Sequence[SystemLike], defaults: Mapping[str, Any]) -> None:
+        self.workspace, self._defaults, self._all = workspace, defaults, not chosen
+        loaded = find_systems(chosen)
+        self.specs, self.default = {spec.name: spec for spec in loaded} if chosen else SYSTEMS, loaded[0].name
         self._lanes: dict[str, Lane] = {}
-        for name in self._chosen or [self.default]:
-            workspace.reply("你好 hello", name)
+        for spec in loaded:
+            workspace.reply("你好 hello", spec, **(defaults if spec is loaded[0] else {}))
 
     def systems(self) -> list[str]:
-        return self._chosen or self.workspace.systems()
+        return self.workspace.systems() if self._all else list(self.specs)
 
     def find(self, name: str | None) -> str:
-        try:
-            name = find_system(name or self.default).name
-        except StcError as error:
-            raise HTTPException(404, f"there is no system {name!r}; choose from {', '.join(self.systems())}") from error
-        if self._chosen and name not in self._chosen:
-            raise HTTPException(404, f"{name} is not served here; choose from {', '.join(self._chosen)}")
-        return name
+        """Only among the names served: a client never names a file to run, nor settings that cost memory."""
+        for served in self.specs:
+            if served.lower() == (name or self.default).lower():
+                return served
+        raise HTTPException(404, f"no system {name!r} is served here; choose from {', '.join(self.systems())}")
 
-    async def ask(self, system: str, contexts: Sequence[Context], options: ReplyOptions) -> list[list[Reply]]:
+    async def ask(self, system: str, contexts: Sequence[Context], options: Mapping[str, Any]) -> list[Replies]:
         if system not in self._lanes:
             self._lanes[system] = Lane(partial(self._respond, system))
+        defaults = {
+            name: v for name, v in self._defaults.items() if name != "min_confidence" or self.specs[system].confident
+        }
         try:
-            return await self._lanes[system].ask(contexts, options)
+            return await self._lanes[system].ask(contexts, ReplyOptions(**{**defaults, **options}))
         except MissingPartError as error:
             raise HTTPException(404, str(error)) from error
 
-    def _respond(self, system: str, contexts: Sequence[Context], options: ReplyOptions) -> list[list[Reply]]:
-        return self.workspace.reply_many(contexts, system, **vars(options))
+    def _respond(self, system: str, contexts: Sequence[Context], options: ReplyOptions) -> list[Replies]:
+        return self.workspace.reply_many(contexts, self.specs[system], **vars(options))

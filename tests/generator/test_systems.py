@@ -14,8 +14,8 @@ from generator.likelihood import Likelihoods
 from generator.tokens import split
 from indexer.text import reply_key
 from stc.cli.main import app
-from stc.testing import measure_systems
-from stc.testing.measures import bleu, distinct, paired_p_value
+from stc.generation_measures import measure_systems
+from stc.generation_measures.measures import bleu, distinct, paired_p_value
 from stc_core.protocols import Candidates
 
 POSTS = ["今天终于下雪了", "明天就要考试了，好紧张啊怎么办"]
@@ -155,7 +155,7 @@ def test_stc_test_leaves_out_leaks_and_puts_retrieval_beside_generation(trained,
 
 def test_perplexities_under_different_vocabularies_are_refused(trained, held_out, monkeypatch):
     class Other:
-        respond = trained.responder("G1").respond
+        respond = trained.pipeline("G1").respond
 
         def likelihoods(self, contexts, replies):
             return replace(trained.load("vae").likelihoods(contexts, replies), vocabulary="another")

@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rankers.bags import Bags
+from rankers.features.bags import Bags
 from rankers.grams import Grams, hash_grams
 from stc_core.ragged import Ragged
 

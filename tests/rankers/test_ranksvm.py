@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import stc
+from rankers.features.batch import measured
 from rankers.labels import Labelled
 from rankers.ranksvm import choose_cost, fit_svm, preferences
 from stc.describing import describe
@@ -53,10 +54,11 @@ def test_replies_scores_and_explanations_agree(trained):
     assert trained.reply("qqzzxx", "R4", explain=True) == []
 
 
-def test_each_feature_is_a_scorer(trained):
+def test_each_feature_prefers_a_related_reply(trained):
     candidates = Candidates.of([["下雪了，好冷"]], [["下雪天冷，多穿点", "这家餐厅的菜好吃"]])
-    for name, feature in trained.scorer("R4").features.items():
-        related, unrelated = feature.score(candidates)
+    model = trained.load("ranksvm")["R4"]
+    for name, measure in model.measures.items():
+        related, unrelated = measured(model.resources, candidates, measure)
         assert related > unrelated or "source post" in name, name
 
 

@@ -3,7 +3,7 @@ import pytest
 
 import stc
 from indexer.text import reply_key
-from rankers.expansion import Expansion
+from rankers.sources.expansion import Expansion
 
 SYSTEMS = ["R1", "R2", "R3"]
 POSTS = [
@@ -74,13 +74,13 @@ def test_repeats_and_echoes_do_not_crowd_the_list(corpus_of, system):
 
 def test_a_reply_keeps_its_spelling_and_loses_its_names(corpus_of):
     workspace = corpus_of([("天气", "回复@小明:颱風來了 //@小红:转发"), ("在吗", "你呢？我呢")])
-    assert texts(workspace.reply("台风")) == ["颱風來了"]
-    assert texts(workspace.reply("你呢")) == ["你呢？我呢"]
+    assert texts(workspace.reply("台风", "R2")) == ["颱風來了"]
+    assert texts(workspace.reply("你呢", "R2")) == ["你呢？我呢"]
 
 
 def test_earlier_turns_count_for_less(corpus_of):
     workspace = corpus_of([("a", "黄山 x"), ("b", "饺子 y"), ("c", "台风 z")])
-    assert texts(workspace.reply(["黄山", "饺子"])) == ["饺子 y", "黄山 x"]
+    assert texts(workspace.reply(["黄山", "饺子"], "R2")) == ["饺子 y", "黄山 x"]
 
 
 def test_expansion_finds_comments_through_similar_posts(corpus_of):
@@ -104,4 +104,4 @@ def test_word_vectors_know_which_words_go_together(corpus_of):
 def test_english(corpus_of):
     workspace = corpus_of([("Where to?", "I love New York"), ("Dinner?", "The soup is cold")])
     assert workspace.corpus.pipeline.language == "en"
-    assert texts(workspace.reply("Is the weather good in NEW york?")) == ["I love New York"]
+    assert texts(workspace.reply("Is the weather good in NEW york?", "R2")) == ["I love New York"]

@@ -57,7 +57,7 @@ def killed_at(step, action):
 
 
 def test_index_killed_at_any_step_leaves_the_old_corpus_or_the_new(path, other, tmp_path):
-    old, new = answer(path), stc.index(other, tmp_path / "new").reply(POST)
+    old, new = answer(path), stc.index(other, tmp_path / "new").reply(POST, "R2")
     seen = []
     for step in itertools.count():
         if not killed_at(step, lambda: stc.index(other, path, force=True)):
@@ -104,7 +104,7 @@ def test_a_second_writer_is_turned_away(path, other):
 
 
 def test_readers_see_whole_corpora_during_rebuilds(path, sample, other, tmp_path):
-    early, expected = stc.open(path), [answer(path), stc.index(other, tmp_path / "new").reply(POST)]
+    early, expected = stc.open(path), [answer(path), stc.index(other, tmp_path / "new").reply(POST, "R2")]
     corpora = [other, sample] * 3 + [other]
     writer = get_context("fork").Process(target=lambda: [stc.index(each, path, force=True) for each in corpora])
     writer.start()
@@ -112,12 +112,13 @@ def test_readers_see_whole_corpora_during_rebuilds(path, sample, other, tmp_path
         assert answer(path) in expected
         time.sleep(0.002)
     assert answer(path) == expected[1]
-    assert early.reply(POST) == expected[0]
+    assert early.reply(POST, "R2") == expected[0]
 
 
 @pytest.mark.parametrize("damage", ["truncate", "remove"])
 def test_every_damaged_file_is_noticed(path, damage):
     files = [file for file in path.rglob("*") if file.is_file() and file.stat().st_size and file.name != ".lock"]
+    files = [file for file in files if not {"derived", "vocabularies"} & set(file.parts)]
     assert len(files) > 40
     for file in files:
         whole = file.read_bytes()

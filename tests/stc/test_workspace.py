@@ -81,16 +81,12 @@ def test_nothing_to_index_leaves_the_old_corpus(workspace, tmp_path):
     assert stc.open(workspace.path).reply(POST) == workspace.reply(POST)
 
 
-def test_reindexing_makes_parts_stale_only_if_the_corpus_changed(shared_workspace, sample, tmp_path):
+def test_reindexing_keeps_models_and_judgments(shared_workspace, sample, tmp_path):
     path = shutil.copytree(shared_workspace.path, tmp_path / "带 空格 的")
     (path / "judgments").mkdir()
     judgments = write(path / "judgments" / "mine", "t01 c0001 L2")
     assert stc.index(sample, path, force=True).reply(POST, "R3") == shared_workspace.reply(POST, "R3")
     changed = stc.index([sample, write(tmp_path / "more.tsv", "考试\t加油")], path, force=True)
-    with pytest.raises(stc.StcError, match=r"stale.*stc train R1"):
-        changed.reply(POST, "R3")
-    assert changed.systems() == ["R2"]
-    assert changed.train("R3") == ["word2vec"]
     assert changed.reply(POST, "R3")
     assert judgments.read_text() == "t01 c0001 L2\n"
 

@@ -1,0 +1,1 @@
+"""The matching features of R4 and R5."""

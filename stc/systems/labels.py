@@ -1,0 +1,83 @@
+"""Reading `--topics` and `--labels`, from one corpus or several, into what rankers learn from."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from indexer.readers import read_topics
+from indexer.text import reply_keys
+from rankers.labels import Labelled
+from stc.evaluation import Qrels, labelled_replies
+from stc.systems.resources import Resources
+from stc.systems.spec import TrainOptions
+from stc_core.errors import StcError
+from stc_core.progress import log
+from stc_core.protocols import Candidates
+
+Lookup = Callable[[Sequence[str]], Mapping[str, str]]
+Judged = dict[tuple[str, ...], dict[str, float]]  # a context's turns -> each reply's text -> its grade, from 0 to 1
+
+
+def read_labels(resources: Resources, options: TrainOptions) -> Judged:
+    """Where two files label one reply to one post, the later wins."""
+    if not options.topics and not options.labels and not options.label_workspaces:
+        return {}
+    if not options.topics or not options.labels:
+        raise StcError("--topics and --labels go together: the first holds the posts that the second is about.")
+    topics = [partial(_known, read_topics(Path(path), options.encoding)) for path in options.topics]
+    others = [Resources(path).comment_texts for path in options.label_workspaces]
+    judged: Judged = {}
+    for at, path in enumerate(options.labels):
+        posts_of = _lookup(topics, [], at, len(options.labels), "--topics")
+        texts_of = _lookup(others, [resources.comment_texts], at, len(options.labels), "--label-workspace")
+        labels = labelled_replies([path], texts_of, options.encoding)
+        posts = posts_of(sorted({label.topic for label in labels}))
+        kept = [label for label in labels if label.topic in posts]
+        if not kept:
+            raise StcError(f"{path}: --topics holds none of its topics, such as {labels[0].topic}; give their file.")
+        if len(kept) < len(labels):
+            log.warning(f"{path}: left out {len(labels) - len(kept):,} labels, whose topics are not in --topics")
+        qrels = Qrels.read(path, encoding=options.encoding)
+        top = max(2 if qrels.gains is None else len(qrels.gains), *(label.level for label in kept))
+        own: Judged = {}
+        for label in kept:
+            own.setdefault((posts[label.topic],), {})[label.text] = label.level / top
+        judged = merged(judged, own)
+    return judged
+
+
+def merged(earlier: Judged, later: Judged) -> Judged:
+    """A later label replaces an earlier one of the same reply, however that is spelt."""
+    judged = dict(earlier)
+    for context, labels in later.items():
+        both = [*judged.get(context, {}).items(), *labels.items()]
+        judged[context] = dict(dict(zip(reply_keys([text for text, _ in both]), both, strict=True)).values())
+    return judged
+
+
+def as_labelled(judged: Judged) -> Labelled | None:
+    grades = np.array([grade for labels in judged.values() for grade in labels.values()])
+    candidates = Candidates.of([list(turns) for turns in judged], [list(labels) for labels in judged.values()])
+    return Labelled(candidates, grades) if len(grades) else None
+
+
+def _known(texts: Mapping[str, str], ids: Iterable[str]) -> dict[str, str]:
+    return {name: texts[name] for name in ids if name in texts}
+
+
+def _lookup(given: Sequence[Lookup], own: Sequence[Lookup], at: int, files: int, option: str) -> Lookup:
+    """Corpora reuse ids. If `option` was given once for each label file, that file's own has the last word."""
+    in_step = len(given) == files
+
+    def texts_of(ids: Sequence[str]) -> dict[str, str]:
+        settled = dict(given[at](ids)) if in_step else {}
+        found: dict[str, str] = {}
+        for lookup in (*own, *given):
+            for name, text in lookup([name for name in ids if name not in settled]).items():
+                if found.setdefault(name, text) != text:
+                    raise StcError(f"The id {name} names two texts: give one {option} for each --labels, in order.")
+        return found | settled
+
+    return texts_of

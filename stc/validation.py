@@ -1,0 +1,62 @@
+"""Checks on what callers ask of a workspace."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+from os import PathLike
+from typing import Any
+
+from stc.systems.spec import File
+from stc_core.errors import StcError
+from stc_core.options import MAX_REPLIES
+from stc_core.protocols import Context, ReplyOptions
+from stc_core.settings import changed
+
+MAX_TEXT_LENGTH = 100_000
+
+
+def _check_list(given: object, what: str) -> None:
+    if isinstance(given, str):
+        raise StcError(f"Give a list of {what}, not one string.")
+    if isinstance(given, Mapping) or not isinstance(given, Iterable):  # a dict would give its keys
+        raise StcError(f"Give a list of {what}, not a {type(given).__name__}.")
+
+
+def as_texts(texts: Iterable[str]) -> list[str]:
+    _check_list(texts, "texts")
+    texts = list(texts)
+    for text in texts:
+        if not isinstance(text, str):
+            raise StcError(f"A text must be a string, not {text!r:.40}.")
+        if len(text) > MAX_TEXT_LENGTH:
+            raise StcError(f"A text has {len(text):,} characters: the limit is {MAX_TEXT_LENGTH:,}.")
+    return texts
+
+
+def as_contexts(contexts: Iterable[str | Context]) -> list[Context]:
+    _check_list(contexts, "posts")
+    turns: list[Context] = [as_texts(each if _is_turns(each) else [each]) for each in contexts]  # type: ignore[list-item]
+    if not all(turns):
+        raise StcError("A context has no turns: give at least one.")
+    return turns
+
+
+def _is_turns(context: Any) -> bool:
+    return isinstance(context, Iterable) and not isinstance(context, str | bytes)
+
+
+def checked_k(k: int, most: int) -> int:
+    if not isinstance(k, Integral) or k < 1:
+        raise StcError(f"k is {k!r}: give a whole number from 1 up.")
+    return min(int(k), most)
+
+
+def reply_options(k: int, given: Mapping[str, Any]) -> ReplyOptions:
+    return changed(ReplyOptions(k=checked_k(k, MAX_REPLIES)), given)
+
+
+def files_of(files: Any) -> list[File]:
+    several = isinstance(files, Iterable) and not isinstance(files, str | Mapping)
+    listed = list(files) if several else [] if files is None else [files]
+    if not all(isinstance(file, str | PathLike) for file in listed):
+        raise StcError(f"Give a file's name, or a list of them, not {files!r:.40}.")
+    return listed
