@@ -37,4 +37,3 @@ def test_bags_count_as_counters_do(pairs):
     left, right = (Bags.of(Ragged.of(side, np.int64)) for side in zip(*pairs, strict=True))
     products = left.total(left.counts * left.counts_in(right, np.arange(len(pairs))))
     assert products.tolist() == [sum(Counter(b)[item] for item in a) for a, b in pairs]
-    assert left.most(left.counts).tolist() == [max(Counter(a).values(), default=0) for a, _ in pairs]

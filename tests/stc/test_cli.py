@@ -70,7 +70,7 @@ def test_select(shared_workspace, tmp_path):
 
 def test_info(shared_workspace):
     described = json.loads(invoke("info", "--json", "-w", shared_workspace.path))
-    assert described["systems"] == ["R1", "R2", "R3"]
+    assert described["systems"] == ["R1", "R2", "R3", "hybrid"]
     assert described["corpus"]["pipeline"]["segmenter"] == "rjieba"
 
 

@@ -97,13 +97,13 @@ def test_a_busy_system_holds_up_nothing_else(client, shared_workspace, monkeypat
     def stalling(contexts, system, **options):
         if system == "R1":
             entered.set()
-            assert release.wait(300)
+            assert release.wait(60)
         return reply_many(contexts, system, **options)
 
     monkeypatch.setattr(shared_workspace, "reply_many", stalling)
     with ThreadPoolExecutor() as pool:
         slow = pool.submit(client.post, "/reply", json={"context": POSTS[0], "system": "R1"})
-        assert entered.wait(300)
+        assert entered.wait(60)
         assert client.get("/health").json() == {"status": "ok"}
         assert client.post("/reply", json={"context": POSTS[0], "system": "R2"}).json()["replies"]
         assert not slow.done()
