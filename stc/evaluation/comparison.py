@@ -27,7 +27,8 @@ class Comparison(TestedScores, Report):
     @cached_property
     def diversity(self) -> dict[str, Diversity]:
         """For the runs whose texts are known."""
-        return {run.name: counts for run in self.runs if (counts := diversity(run))}
+        judged = zip(self.runs, self.levels, strict=True)
+        return {run.name: counts for run, levels in judged if (counts := diversity(run, self.topics, levels))}
 
     @cached_property
     def kinds(self) -> dict[str, dict[str, Any]]:
@@ -75,7 +76,7 @@ class Comparison(TestedScores, Report):
             ]
             for run in (self.runs[row] for row in self.order)
         ]
-        return Table("Diversity and length of each run", ["run", "kind", "types", "tokens", "mean length"], rows, 2)
+        return Table("Diversity and length of each run's acceptable replies", ["run", "kind", "types", "tokens", "mean length"], rows, 2)
 
     def kinds_table(self) -> Table:
         rows = [

@@ -67,9 +67,9 @@ def test_one_text_counts_once():
 
 
 def test_retrieval_stands_beside_generation():
-    runs = [replace(by_id("r_1", t1="a b", t2="b"), comment_texts=look_up), by_text("g", t1="好好，ok", t2="好")]
+    runs = [replace(by_id("r_1", t1="a b c", t2="b"), comment_texts=look_up), by_text("g", t1="好，ok 不错", t2="好")]
     comparison = compare(QRELS, runs, trials=100)
-    assert comparison.diversity == {"r_1": (5, 7, 7 / 3), "g": (2, 4, 2)}
+    assert comparison.diversity == {"r_1": (5, 7, 7 / 3), "g": (2, 2, 2)}  # not c, nor the unjudged
     assert {kind: row["nG@1"] for kind, row in comparison.kinds.items()} == {"retrieval": 1, "generation": 0}
     assert r"| r\_1 " in comparison.to_markdown()
     assert r"r\_1 " in comparison.to_latex()
