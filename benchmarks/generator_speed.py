@@ -17,9 +17,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import torch
+from torch.nn.utils.rnn import pad_sequence
 
 import stc
-from generator.batching import length_buckets, padded
+from generator.batching import length_buckets
 from generator.decoding import Decoding, decode
 from generator.vae.batches import Sources, as_source, as_target, preceded
 from generator.vae.dataset import prepare
@@ -79,7 +80,7 @@ def ours(data, posts, seconds, device):
     model, spent, pairs = run(max(int(seconds / (run(5)[1] / 5)), 1))
     with torch.no_grad(), mixed_precision(device):
         reached = perplexity(model, data.validation, device)
-    model = model.to(fast_dtype(device)).requires_grad_(False)
+    model = model.to(fast_dtype(device) if device.type == "cpu" else torch.float32).requires_grad_(False)
 
     def write(batch, replies):
         memory = model.encode(Sources.of(as_source(batch, SETTINGS.post_length), device))
@@ -112,7 +113,7 @@ def joey_batch(posts, comments, device):
     from joeynmt.batch import Batch
 
     def ids(rows):
-        table = torch.from_numpy(padded(rows))
+        table = pad_sequence([torch.tensor(row.tolist()) for row in rows], batch_first=True, padding_value=PAD)
         return torch.where(table <= UNKNOWN, UNKNOWN - table, table)
 
     sources = as_source(posts, SETTINGS.post_length)

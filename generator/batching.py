@@ -2,9 +2,6 @@
 
 import numpy as np
 
-from generator.vocabulary import PAD
-from stc_core.ragged import Ragged
-
 
 def length_buckets(
     lengths: np.ndarray, size: int, random: np.random.Generator | None = None, weights: np.ndarray | None = None
@@ -17,11 +14,3 @@ def length_buckets(
     weight = np.ones(len(order), np.int64) if weights is None else weights[order]
     batches = np.split(order, np.flatnonzero(np.diff((np.cumsum(weight) - weight) // size)) + 1)
     return batches if random is None else [batches[number] for number in random.permutation(len(batches))]
-
-
-def padded(rows: Ragged, min_width: int = 1) -> np.ndarray:
-    """int64 (rows, longest), filled with PAD on the right."""
-    lengths = rows.lengths
-    result = np.full((len(rows), lengths.max(initial=min_width)), PAD, np.int64)
-    result[np.arange(result.shape[1]) < lengths[:, None]] = rows.values
-    return result

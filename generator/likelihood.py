@@ -14,7 +14,7 @@ class Likelihoods:
     log_probabilities: np.ndarray  # of each whole reply, in nats, with its end token
     lengths: np.ndarray  # the tokens that each was summed over
     vocabulary: str  # its fingerprint
-    bound: str = "exact"  # or the bound that a latent-variable model gives, such as "ELBO"
+    bound: str = "exact"  # or how a latent-variable model stands in for it
 
     @property
     def perplexity(self) -> float:

@@ -2,9 +2,11 @@
 
 import hashlib
 import json
-from collections import Counter
+from array import array
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -22,11 +24,19 @@ class Vocabulary:
         self.ids = {token: number for number, token in enumerate(self.tokens)}
 
     @classmethod
-    def build(cls, counts: Counter[str], size: int, min_count: int = 1) -> "Vocabulary":
-        """At most `size` tokens, the special ones included. Ties break alphabetically."""
-        kept = (token for token, count in counts.items() if count >= min_count and token not in SPECIALS)
-        ranked = sorted(kept, key=lambda token: (-counts[token], token))
-        return cls([*SPECIALS, *ranked[: max(size - len(SPECIALS), 0)]])
+    def build(cls, texts: Iterable[Sequence[str]], size: int) -> tuple["Vocabulary", Ragged]:
+        """The `size` commonest tokens, with the special ones, and the texts' ids, in one pass. Ties go by alphabet."""
+        numbers: dict[str, int] = defaultdict(count().__next__)
+        found, ends = array("i"), array("q", [0])
+        for tokens in texts:
+            found.extend([numbers[token] for token in tokens])
+            ends.append(len(found))
+        counts = np.zeros(len(numbers), np.int64)
+        np.add.at(counts, np.asarray(found), 1)  # bincount would copy the corpus as int64
+        ranked = [token for _, token in sorted(zip((-counts).tolist(), numbers, strict=True)) if token not in SPECIALS]
+        vocabulary = cls([*SPECIALS, *ranked[: max(size - len(SPECIALS), 0)]])
+        ids = vocabulary.encode([list(numbers)]).values.astype(np.min_scalar_type(size))
+        return vocabulary, Ragged(ids[np.asarray(found)], np.array(ends))
 
     @classmethod
     def load(cls, path: Path) -> "Vocabulary":

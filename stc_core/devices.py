@@ -8,20 +8,34 @@ import torch
 from torch import distributed
 
 from stc_core.errors import StcError
+from stc_core.progress import log
+
+# OpenMP's threads do not survive a fork, and the child's first parallel operation would wait for them for ever.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
 
 
 def choose_device(name: str | None = None) -> torch.device:
-    """The named device; else CUDA if there is one (under torchrun, this process's own), else the CPU."""
-    name = name or ("cuda" if torch.cuda.is_available() else "cpu")
-    kind, _, number = name.partition(":")
-    if name == "cpu":
-        return torch.device(name)
+    """The named device, or STC_DEVICE; else CUDA if it works (under torchrun, this process's own); else the CPU."""
+    option, name = ("--device ", name) if name else ("STC_DEVICE=", os.environ.get("STC_DEVICE"))
+    if name == "cpu" or not (name or torch.cuda.is_available()):
+        return torch.device("cpu")
+    kind, _, number = (name or "cuda").partition(":")
     if kind != "cuda" or (number and not number.isdecimal()):
-        raise StcError(f"--device {name}: give cpu, cuda or cuda:N")
-    index = int(number or os.environ.get("LOCAL_RANK", "0"))
+        raise StcError(f"{option}{name}: give cpu, cuda or cuda:N")
+    index, asked = int(number or os.environ.get("LOCAL_RANK", "0")), f"{option}{name}" if name else "CUDA"
     if index >= torch.cuda.device_count():
-        raise StcError(f"--device {name}: PyTorch sees {torch.cuda.device_count()} CUDA devices; use --device cpu")
-    return torch.device("cuda", index)
+        raise StcError(f"{asked}: PyTorch sees {torch.cuda.device_count()} CUDA devices; use {option}cpu")
+    device = torch.device("cuda", index)
+    try:  # PyTorch calls a card available even if it was built without kernels for it
+        torch.ones(1, device=device).item()
+    except RuntimeError as error:
+        cause = f"{asked}: this PyTorch cannot run on {device} ({str(error).partition(chr(10))[0]})"
+        if name:
+            raise StcError(f"{cause}; install one that supports the card, or use {option}cpu") from None
+        log.warning(f"{cause}; using the CPU")
+        return torch.device("cpu")
+    return device
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:
@@ -31,6 +45,15 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     else:
         native = torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
+
+
+def bound_kernel_caches() -> None:
+    """For replying in bfloat16, before the process's first product, when oneDNN and torch read these variables.
+
+    Each keeps 1,024 compiled kernels, one for each shape of product, and decoding brings new shapes without end.
+    """
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "256")
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "1")
 
 
 def mixed_precision(device: torch.device, enabled: bool = True) -> torch.autocast:
@@ -43,7 +66,8 @@ def join_processes() -> tuple[int, int]:
         return 0, 1
     # Opened once and kept, as a command may train several parts. The others wait long while the first learns topics.
     if not distributed.is_initialized():
-        backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
+        nccl = torch.cuda.is_available() and distributed.is_nccl_available()  # Windows has none
+        backend = "cpu:gloo,cuda:nccl" if nccl else "gloo"
         distributed.init_process_group(backend, timeout=timedelta(hours=12))
         atexit.register(distributed.destroy_process_group)
     distributed.all_reduce(torch.zeros(1))

@@ -17,8 +17,8 @@ from generator.dialogue.network import Encoding, Network, states_at
 from generator.dialogue.settings import DialogueSettings
 from generator.vocabulary import PAD
 
-NEVER = -1e9  # the logit of what cannot be chosen
-RELUCTANCE = 3  # taken off each keyword's logit, so that copying starts out rare
+MASKED = -1e9  # the logit of what cannot be chosen
+COPY_PENALTY = 3  # taken off each keyword's logit, so that copying starts out rare
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,8 +151,8 @@ class Dawnet(Network):
         assert self.pointer and encoding.slots
         query, gates = self.pointer(attended).split([self.settings.embedding, 2], 2)
         weights = encoding.slots.weights
-        shift = (0 if self.training else self.settings.copy_bonus) - RELUCTANCE
-        prior = torch.where(weights > 0, weights.clamp(min=1e-9).log() + shift, NEVER)
+        shift = (0 if self.training else self.settings.copy_bonus) - COPY_PENALTY
+        prior = torch.where(weights > 0, weights.clamp(min=1e-9).log() + shift, MASKED)
         scores = (query @ self.vectors(words).transpose(1, 2)).float() * self.settings.embedding**-0.5
         scores = scores + gates.float() @ encoding.slots.channels + functional.embedding(owners, prior)
         return functional.pad(scores, (1, 0)).log_softmax(2)

@@ -11,6 +11,7 @@ import torch
 from generator.decoding import Decoding, Hypothesis, decode
 from generator.dialogue.batch import Batch
 from generator.dialogue.dawnet import Channels
+from generator.dialogue.hred import Hred
 from generator.dialogue.keywords import Keywords
 from generator.dialogue.network import DialogueStepper, Encoding, Network
 from generator.dialogue.settings import DialogueSettings
@@ -54,7 +55,9 @@ class DialogueModel:
         windows = [
             self.preprocessor.context_window(context, [reply]) for context, reply in zip(contexts, replies, strict=True)
         ]
-        return Likelihoods(*likelihoods(self.network, windows, self.device), self.preprocessor.vocabulary.fingerprint)
+        found = Likelihoods(*likelihoods(self.network, windows, self.device), self.preprocessor.vocabulary.fingerprint)
+        variational = isinstance(self.network, Hred) and self.network.variational
+        return replace(found, bound="z is fixed at the prior's mean, as in decoding") if variational else found
 
     def score(self, candidates: Candidates) -> np.ndarray:
         """Log-probability a token."""

@@ -1,4 +1,4 @@
-"""What the four models share: a GRU decoder that writes from a encoding of the context."""
+"""What the four models share: a GRU decoder that writes from an encoding of the context."""
 
 from dataclasses import dataclass, field
 from typing import Any

@@ -1,10 +1,9 @@
 """Dialogues as word ids, cut into the windows that a model reads."""
 
 from array import array
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, compress, count
+from itertools import chain, compress
 
 import numpy as np
 
@@ -52,19 +51,18 @@ class Dialogues:
     @staticmethod
     def read(dialogues: Iterable[Sequence[str]], pipeline: Pipeline, size: int) -> tuple["Dialogues", Vocabulary]:
         """In one pass, with a vocabulary of the `size` commonest words."""
-        found: dict[str, int] = defaultdict(count().__next__)
-        words, is_content, turn_ends, ends = array("i"), array("b"), array("q", [0]), array("q", [0])
-        for turns in dialogues:
-            for text in turns:
-                marked = [*marked_words(text, pipeline), (SPECIALS[END], False)]
-                words.extend([found[word] for word, _ in marked])
-                is_content.extend([mark for _, mark in marked])
-                turn_ends.append(len(words))
-            ends.append(len(turn_ends) - 1)
-        vocabulary = Vocabulary.build(Counter(dict(zip(found, np.bincount(words).tolist(), strict=True))), size)
-        ids = vocabulary.encode([list(found)]).values[np.array(words)]
-        marks = np.array(is_content, bool) & (ids != UNKNOWN)
-        return Dialogues(Ragged(ids, np.array(turn_ends)), marks, np.array(ends)), vocabulary
+        is_content, ends = array("b"), array("q", [0])
+
+        def words() -> Iterator[list[str]]:
+            for texts in dialogues:
+                ends.append(ends[-1] + len(texts))
+                for text in texts:
+                    marked = [*marked_words(text, pipeline), (SPECIALS[END], False)]
+                    is_content.extend([mark for _, mark in marked])
+                    yield [word for word, _ in marked]
+
+        vocabulary, turns = Vocabulary.build(words(), size)
+        return Dialogues(turns, np.array(is_content, bool) & (turns.values != UNKNOWN), np.array(ends)), vocabulary
 
     def idf(self, size: int) -> np.ndarray:
         documents = Ragged(self.turns.values, self.turns.offsets[self.offsets])

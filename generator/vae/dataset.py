@@ -7,7 +7,7 @@ import numpy as np
 
 from generator.tokens import model_tokens
 from generator.topics import TopicModel
-from generator.vae.examples import Examples, held_out, tokenise, worth_learning
+from generator.vae.examples import Examples, filter_examples, held_out
 from generator.vae.settings import VaeSettings
 from generator.vae.training import TrainingData
 from generator.vocabulary import Vocabulary
@@ -21,16 +21,16 @@ def prepare(
     corpus: Corpus, topics: TopicModel, settings: VaeSettings, seed: int, validation: Sequence[Sequence[str]] = ()
 ) -> tuple[Vocabulary, TrainingData]:
     """Without `validation` dialogues, some of the corpus's posts are held out."""
-    posts = corpus.counts["post"]
+    posts, limit = corpus.counts["post"], max(settings.post_length, settings.reply_length)
 
     def texts() -> Iterator[list[str]]:
         with progress("Reading the corpus", posts + corpus.counts["comment"]) as advance:
             for side in ("post", "comment"):
                 for rows in corpus.row_batches(side):
-                    yield corpus.store.texts(side, rows)
+                    yield from (tokens[:limit] for tokens in model_tokens(corpus.store.texts(side, rows)))
                     advance(len(rows))
 
-    vocabulary, rows = tokenise(texts(), settings.vocabulary, max(settings.post_length, settings.reply_length))
+    vocabulary, rows = Vocabulary.build(texts(), settings.vocabulary)
     border = rows.offsets[posts]
     examples = Examples(
         Ragged(rows.values[:border], rows.offsets[: posts + 1]),
@@ -39,7 +39,7 @@ def prepare(
         np.concatenate([corpus.store.pairs(rows) for rows in corpus.row_batches("pair")]),
     )
     random = np.random.default_rng(seed)
-    examples = worth_learning(examples, settings, random)
+    examples = filter_examples(examples, settings, random)
     if not len(examples) or np.ptp(examples.pairs[:, 0]) == 0:
         raise StcError(
             f"The generator needs at least two posts with a comment of {settings.min_reply_length} tokens or more: "

@@ -1,19 +1,14 @@
 """Pairs as token ids: choosing them, holding some out, and dealing them into batches."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import count
 
 import numpy as np
 import torch
 
 from generator.batching import length_buckets
-from generator.tokens import model_tokens
 from generator.vae.batches import FIRST_TOPIC, PLAIN, REVERSE, Batch, as_source, as_target, joined
 from generator.vae.settings import VaeSettings
-from generator.vocabulary import UNKNOWN, Vocabulary
-from stc_core.ragged import Ragged, offsets_of
+from stc_core.ragged import Ragged
 
 GROUP = 5  # comments that share one encoding of their post; more would make a step's gradient lopsided
 BUCKET_WIDTH = 16  # tokens
@@ -33,21 +28,7 @@ class Examples:
         return replace(self, pairs=self.pairs[pairs])
 
 
-def tokenise(chunks: Iterable[list[str]], size: int, limit: int) -> tuple[Vocabulary, Ragged]:
-    """The vocabulary of the texts and the ids of each one's first `limit` tokens, in one pass."""
-    numbers: dict[str, int] = defaultdict(count().__next__)
-    parts = []
-    for texts in chunks:
-        rows = [row[:limit] for row in model_tokens(texts)]
-        values = np.array([numbers[token] for row in rows for token in row], np.int32)
-        parts.append(Ragged(values, offsets_of([len(row) for row in rows])))
-    counts = sum(np.bincount(part.values, minlength=len(numbers)) for part in parts)
-    vocabulary = Vocabulary.build(Counter(dict(zip(numbers, np.asarray(counts).tolist(), strict=True))), size)
-    ids = np.array([vocabulary.ids.get(token, UNKNOWN) for token in numbers], np.min_scalar_type(size))
-    return vocabulary, joined(*(Ragged(ids[part.values], part.offsets) for part in parts))
-
-
-def worth_learning(examples: Examples, settings: VaeSettings, random: np.random.Generator) -> Examples:
+def filter_examples(examples: Examples, settings: VaeSettings, random: np.random.Generator) -> Examples:
     """Without empty posts, short comments, and copies of a comment beyond `max_copies`."""
     posts, comments = examples.pairs.T
     rows = np.flatnonzero(

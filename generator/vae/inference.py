@@ -16,7 +16,7 @@ from generator.vae.ranking import ReplyStatistics, overlaps
 from generator.vae.settings import VaeSettings
 from generator.vae.stepper import VaeStepper
 from generator.vocabulary import Vocabulary
-from stc_core.devices import choose_device, fast_dtype
+from stc_core.devices import bound_kernel_caches, choose_device, fast_dtype
 from stc_core.parts import Part
 from stc_core.protocols import Candidates, Context
 from stc_core.ragged import Ragged
@@ -25,7 +25,7 @@ from stc_core.training import load_weights
 
 TEXTS_A_BATCH = 256
 MAX_SCORED_TOKENS = 200  # of a reply
-WORDLESS_LIMIT = 10  # tokens in a reply to a post that has none, such as a lone emoticon
+SENTENCE_TOKENS = 20  # a reply may be this long, however short its post
 MAX_NOISE = 1e3  # far past where every gate saturates; more would overflow
 SAMPLING = Decoding("sample", temperature=0.7, min_share=0.05, min_length=5, no_repeat=3)
 
@@ -37,7 +37,7 @@ class Steering:
     topic: int = -1
     mean: float = 0.0
     deviation: float = 0.8
-    stress: float = 0.0  # on the topic, beyond what training put on it
+    boost: float = 0.0  # on the topic, beyond what training put on it
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,11 @@ class VaeModel:
         self, model: Vae, vocabulary: Vocabulary, phrases: NgramFilter, language: str, device: torch.device
     ) -> None:
         self.phrases = phrases
-        self.model = model.to(device, fast_dtype(device)).eval().requires_grad_(False)
+        bound_kernel_caches()
+        # On a GPU the weights stay float32: cuDNN would copy bfloat16 ones at every token.
+        self.model = (
+            model.to(device, fast_dtype(device) if device.type == "cpu" else torch.float32).eval().requires_grad_(False)
+        )
         self.settings, self.vocabulary, self.language, self.device = model.settings, vocabulary, language, device
         self.banned = (*Decoding.banned, *([vocabulary.ids[NUMBER]] if NUMBER in vocabulary.ids else []))
         self.reply_given_post = StatisticsScorer(self, lambda statistics: statistics.reply)
@@ -80,9 +84,9 @@ class VaeModel:
         return self.vocabulary.encode([row[:limit] for row in model_tokens(texts)])
 
     def drafts(
-        self, post: str, count: int, steering: Steering, decoding: Decoding = SAMPLING, seed: int = 0, spare: int = 0
+        self, post: str, count: int, steering: Steering, decoding: Decoding = SAMPLING, seed: int = 0
     ) -> list[Draft]:
-        """A reply (or a beam) for each of `count` draws of z, at most `spare` tokens longer than the post."""
+        """A reply (or a beam) for each of `count` draws of z, no longer than the post or else one sentence."""
         ids = self.encode([post], self.settings.post_length)
         seed = seed_of(seed, ids.values.tolist())
         noise = np.random.default_rng(seed).normal(steering.mean, steering.deviation, (count, self.settings.latent))
@@ -92,8 +96,8 @@ class VaeModel:
         z = mean + log_std.exp() * torch.as_tensor(noise.clip(-MAX_NOISE, MAX_NOISE)).to(mean)
         stepper = VaeStepper(self.model, memory, signal.new_zeros(count), signal.expand(count), z, decoding.negligible)
         if steering.topic >= 0:
-            stepper.stress(steering.topic, steering.stress)
-        limit = min((len(ids.values) or WORDLESS_LIMIT) + spare, self.settings.reply_length)
+            stepper.boost_topic(steering.topic, steering.boost)
+        limit = min(max(len(ids.values), SENTENCE_TOKENS), self.settings.reply_length)
         decoding = replace(decoding, banned=self.banned, min_length=min(decoding.min_length, (limit + 1) // 2))
         beams = decode(stepper, [limit] * count, decoding, range(seed, seed + count), self.device)
         return [

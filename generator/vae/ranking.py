@@ -1,4 +1,4 @@
-"""Weighing replies by the generator's likelihoods, and choosing a varied list of them."""
+"""Weighing replies by the generator's likelihoods."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -19,9 +19,6 @@ WEIGHTS = {
     "repetition": -1.0,
 }
 FREE_ECHO = 0.4  # a reply may well name what the post is about
-COMMON_TOKENS = 600  # the commonest, which add no variety
-FRESH_TOKENS, STALE_WEIGHT = 3, -3.4  # the uncommon new tokens wanted of a reply, and the cost of each that it lacks
-FULL_WEIGHT_AFTER = 4  # replies; the first few are chosen mostly for quality
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,16 +62,3 @@ def overlaps(replies: Ragged, post: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     known, rows = set(pairwise(post.tolist())), [row.tolist() for row in replies]
     echo = [sum(pair in known for pair in pairwise(row)) / max(len(row) - 1, 1) for row in rows]
     return np.array(echo), np.array([(len(row) - len(set(row))) / max(len(row), 1) for row in rows])
-
-
-def varied(scores: np.ndarray, replies: Ragged, post: np.ndarray, k: int, weight: float) -> list[tuple[int, float]]:
-    """The k replies to list, each with its penalty for adding few uncommon tokens to the post and those above it."""
-    fresh = [set(row[row >= COMMON_TOKENS].tolist()) - set(post.tolist()) for row in replies]
-    left, penalties, chosen = scores.astype(float), np.zeros(len(scores)), []
-    for _ in range(min(k, len(scores))):
-        best = int((left + penalties).argmax())
-        chosen.append((best, float(penalties[best])))
-        left[best], fresh = -np.inf, [tokens - fresh[best] for tokens in fresh]
-        lacking = np.maximum(FRESH_TOKENS - np.array([len(tokens) for tokens in fresh]), 0)
-        penalties = weight * min(len(chosen) / FULL_WEIGHT_AFTER, 1) ** 2 * lacking
-    return chosen

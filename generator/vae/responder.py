@@ -10,7 +10,6 @@ from generator.decoding import Decoding
 from generator.likelihood import Likelihoods
 from generator.topics import TopicModel
 from generator.vae.inference import SAMPLING, Draft, Steering, VaeModel
-from generator.vae.ranking import STALE_WEIGHT, varied
 from indexer.text import reply_key, reply_keys
 from stc_core.errors import StcError
 from stc_core.protocols import Candidates, Context, Reply, ReplyOptions
@@ -21,9 +20,9 @@ MAX_DRAFTS = 256  # in one round
 ROUNDS = 16
 PATIENT_ROUNDS = 2  # after these, drafts cut short by the length limit fill the list
 BEAM_WIDTH = 4
-ADVENTUROUS = replace(SAMPLING, temperature=1.0, min_share=0.002)
-ASKED_STRESS, OWN_STRESS = 0.8, 0.2  # on a topic that the user asks for, and on one that the system chooses
-TOPIC_WEIGHT = 15.0  # in the ranking, of the topic's share of a draft, for each unit of stress
+WIDE_SAMPLING = replace(SAMPLING, temperature=1.0, min_share=0.002)
+ASKED_BOOST, OWN_BOOST = 0.8, 0.2  # on a topic that the user asks for, and on one that the system chooses
+TOPIC_WEIGHT = 15.0  # in the ranking, of the topic's share of a draft, for each unit of boost
 
 
 @dataclass(frozen=True)
@@ -45,9 +44,9 @@ class Generator:
             topics = [-1 if options.topic is None else options.topic] * len(contexts)
         mean = self.mean if options.noise_mean is None else options.noise_mean
         deviation = self.deviation if options.noise is None else options.noise
-        stress = OWN_STRESS if options.topic is None else ASKED_STRESS
+        boost = OWN_BOOST if options.topic is None else ASKED_BOOST
         return [
-            list(self._replies(context[-1], Steering(topic, mean, deviation, stress), options))
+            list(self._replies(context[-1], Steering(topic, mean, deviation, boost), options))
             for context, topic in zip(contexts, topics, strict=True)
         ]
 
@@ -59,21 +58,20 @@ class Generator:
         texts = [draft.text for draft in drafts]
         likelihood = {"likelihood": np.array([draft.log_probability for draft in drafts])}
         parts = self._contributions(post, texts, steering) if rerank else likelihood
-        scores, tokens = np.sum(list(parts.values()), 0), self.vae.encode(texts, self.vae.settings.reply_length)
-        asked = self.vae.encode([post], self.vae.settings.post_length)[0]
+        scores = np.sum(list(parts.values()), 0)
         origin: dict[str, Any] = {"from": ["generator"]}
         if steering.topic >= 0 and options.explain:
             origin |= {"topic": steering.topic, "topic_words": self.topics.words(steering.topic)}
-        for at, penalty in varied(scores, tokens, asked, options.k, STALE_WEIGHT if rerank else 0.0):
-            features = {name: float(part[at]) for name, part in parts.items()} | {"nothing new": penalty}
+        for at in np.argsort(-scores, kind="stable")[: options.k]:
+            features = {name: float(part[at]) for name, part in parts.items()}
             details = origin | {"features": features} if options.explain else None
-            yield Reply(texts[at], float(scores[at]) + penalty, None, "generated", details)
+            yield Reply(texts[at], float(scores[at]), None, "generated", details)
 
     def _contributions(self, post: str, texts: list[str], steering: Steering) -> dict[str, np.ndarray]:
         parts = self.vae.statistics(Candidates.of([[post]], [texts])).contributions()
         if steering.topic >= 0:
             shares = self.topics.mixtures(self.topics.corpus.terms(texts))[:, steering.topic]
-            parts["topic"] = TOPIC_WEIGHT * steering.stress * shares
+            parts["topic"] = TOPIC_WEIGHT * steering.boost * shares
         return parts
 
     def _distinct_drafts(self, post: str, steering: Steering, options: ReplyOptions) -> list[Draft]:
@@ -104,4 +102,4 @@ def _round(attempt: int, count: int, options: ReplyOptions) -> list[tuple[int, D
         return [(-(-count // BEAM_WIDTH), beams)]
     if options.decoding or options.rerank is False:
         return [(count, replace(SAMPLING, method=options.decoding or "sample"))]
-    return [(3 * count // 8 // BEAM_WIDTH, beams), (5 * count // 8, ADVENTUROUS)]
+    return [(3 * count // 8 // BEAM_WIDTH, beams), (5 * count // 8, WIDE_SAMPLING)]

@@ -19,7 +19,7 @@ class VaeStepper:
         self.same = (memory.tokens[:, :, None] == memory.tokens[:, None, 1:]).float()
         self._seat(source_of)
 
-    def stress(self, topic: int, amount: float) -> None:
+    def boost_topic(self, topic: int, amount: float) -> None:
         """Push every row this much further towards the topic than training did."""
         inward, outward = self.model.topic_direction(topic)
         self.inward, self.outward = self.inward + amount * inward, self.outward + amount * outward

@@ -56,7 +56,7 @@ class Results:
             )
         for name, row in self.systems.items():
             if row["PPL_bound"] not in (None, "exact"):
-                notes.append(f"{name}'s perplexity is an upper bound: {row['PPL_bound']}.")
+                notes.append(f"{name}'s perplexity is not exact: {row['PPL_bound']}.")
             if row["unanswered"]:
                 notes.append(f"{name} had no reply to {row['unanswered']:,} contexts, which count as empty replies.")
         return render(tables, notes, style)

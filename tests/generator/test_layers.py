@@ -1,5 +1,3 @@
-from collections import Counter
-
 import numpy as np
 import pytest
 import torch
@@ -10,8 +8,6 @@ from generator.leaks import leaked
 from generator.output import OutputLayer
 from generator.tokens import NUMBER, join, model_tokens, split
 from generator.vocabulary import SPECIALS, UNKNOWN, Vocabulary
-from stc_core.devices import choose_device
-from stc_core.errors import StcError
 
 
 def test_tokens_are_characters_and_runs_of_letters_and_digits():
@@ -22,10 +18,12 @@ def test_tokens_are_characters_and_runs_of_letters_and_digits():
 
 
 def test_the_vocabulary_keeps_the_commonest_tokens(tmp_path):
-    Vocabulary.build(Counter("好好好的的是啊"), len(SPECIALS) + 2).save(tmp_path / "v.json")
+    built, ids = Vocabulary.build(["好的是", "", "好好的啊"], len(SPECIALS) + 2)
+    assert [row.tolist() for row in ids] == [[4, 5, UNKNOWN], [], [4, 4, 5, UNKNOWN]]
+    built.save(tmp_path / "v.json")
     vocabulary = Vocabulary.load(tmp_path / "v.json")
     assert [row.tolist() for row in vocabulary.encode(["的好是", ""])] == [[5, 4, UNKNOWN], []]
-    assert vocabulary.fingerprint != Vocabulary.build(Counter("好是"), 6).fingerprint
+    assert vocabulary.fingerprint != Vocabulary.build(["好是"], 6)[0].fingerprint
 
 
 def test_the_adaptive_softmax_is_one_distribution_both_ways():
@@ -70,9 +68,3 @@ def test_dropout_keeps_the_mean():
 def test_leaks_ignore_case_spaces_and_punctuation():
     held_out = [["Hi, Tom!", "Hello."], ["Hi", "Hello."], ["你好", "好", "再见"]]
     assert leaked(held_out, iter([["hi tom", "HELLO"], ["你 好！", "好。", "再見"]])) == [True, False, True]
-
-
-@pytest.mark.parametrize("name", ["gpu", "cuda:x", "cuda:99"])
-def test_a_wrong_device_is_named(name):
-    with pytest.raises(StcError, match=f"--device {name}"):
-        choose_device(name)

@@ -39,11 +39,11 @@ def texts(replies):
 
 
 @pytest.mark.parametrize("system", ["G1", "G2", "G3", "G4", "G5"])
-def test_ten_distinct_clean_replies_no_longer_than_the_post(trained, system):
+def test_ten_distinct_clean_replies_no_longer_than_the_post_or_a_sentence(trained, system):
     posts = [POSTS[0], "好", "你呢", "[哈哈]", "😀", "", "zzqx 12345", "雪" * 5000]
     for post, replies in zip(posts, trained.reply_many(posts, system), strict=True):
         assert len({reply_key(text) for text in texts(replies)} - {"", reply_key(post)}) == len(replies) == 10
-        assert all("<" not in text and len(split(text)) <= (len(split(post)) or 10) for text in texts(replies))
+        assert all("<" not in text and len(split(text)) <= max(len(split(post)), 20) for text in texts(replies))
         assert all(np.diff([reply.score for reply in replies]) <= 0)
 
 
@@ -71,9 +71,18 @@ def test_each_system_takes_its_own_topic(trained):
 def test_replies_are_ranked_by_the_systems_scorer(trained):
     replies = trained.reply(POSTS[1], "G4", explain=True)
     scores = [reply.score for reply in replies]
-    penalties = [reply.details["features"]["nothing new"] for reply in replies]
-    assert trained.score(POSTS[1], texts(replies), "G4") == pytest.approx(np.subtract(scores, penalties), abs=0.1)
+    assert trained.score(POSTS[1], texts(replies), "G4") == pytest.approx(scores, abs=0.1)
     assert [sum(reply.details["features"].values()) for reply in replies] == pytest.approx(scores)
+
+
+def test_the_list_is_the_best_of_all_drafts(trained):
+    every = trained.reply(POSTS[1], "G4", 64)  # as many as the same 128 drafts serve
+    best = np.sort(trained.score(POSTS[1], texts(every), "G4"))[::-1][:10]
+    assert [reply.score for reply in trained.reply(POSTS[1], "G4")] == pytest.approx(best, abs=0.1)
+
+
+def test_a_short_post_gets_whole_sentences(trained):
+    assert min(len(split(text)) for text in texts(trained.reply("好", "G4"))) >= 5
 
 
 def test_both_likelihoods_prefer_the_real_pairing(trained):

@@ -19,7 +19,7 @@ VARIANTS = {
 every_model = pytest.mark.parametrize("kind", [*VARIANTS, "hred", "vhred"])
 
 
-def data(model, chats):
+def windows_of(model, chats):
     return [model.preprocessor.training_window([model.preprocessor.turn(text) for text in turns], 1) for turns in chats]
 
 
@@ -27,7 +27,7 @@ def data(model, chats):
 @pytest.mark.parametrize("kind", VARIANTS)
 def test_losses_and_gradients_equal_the_step_by_step_oracles(untrained, chats, kind, true_keywords):
     model = untrained(**VARIANTS[kind], true_keywords=float(true_keywords))
-    network, windows = model.network.train(), data(model, chats)
+    network, windows = model.network.train(), windows_of(model, chats)
     fast, direct = network(Batch(windows, model.device)), direct_losses(network, windows, true_keywords)
     direct["loss"] = sum(direct.values())
     torch.testing.assert_close(fast, direct)
@@ -39,7 +39,7 @@ def test_losses_and_gradients_equal_the_step_by_step_oracles(untrained, chats, k
 @every_model
 def test_a_turn_is_as_likely_within_its_dialogue_as_without_the_later_turns(untrained, chats, kind):
     model = untrained(kind, **VARIANTS.get(kind, {}))
-    together, _ = likelihoods(model.network, data(model, chats), model.device)
+    together, _ = likelihoods(model.network, windows_of(model, chats), model.device)
     apart = [model.likelihoods([turns[:at]], [turns[at]]) for turns in chats for at in range(1, len(turns))]
     np.testing.assert_allclose(together, [each.log_probabilities[0] for each in apart], rtol=1e-5)
 
@@ -59,6 +59,7 @@ def test_perplexity_comes_from_the_distributions_that_decoding_uses(untrained, c
     found = model.likelihoods([context], [response])
     assert found.log_probabilities[0] == pytest.approx(steps[range(len(tokens)), tokens].sum().item(), rel=1e-5)
     assert found.lengths.tolist() == [len(tokens)]
+    assert (found.bound == "exact") == (kind != "vhred")
 
 
 def test_perplexity_uses_the_wide_channels_own_predictions(untrained, chats):
@@ -73,7 +74,7 @@ def test_perplexity_uses_the_wide_channels_own_predictions(untrained, chats):
 def test_the_true_response_changes_neither_the_keywords_nor_the_reply(untrained, chats):
     model, context, seen = untrained(true_keywords=1.0), chats[0][:3], []
     for response in ("Order the curry and some rice!", "Spicy soup, spicy soup, spicy soup.", "Play chess."):
-        (window,) = data(model, [[*context, response]])
+        (window,) = windows_of(model, [[*context, response]])
         with torch.no_grad():
             encoding = model.network.encode(Batch([window], model.device))
             stepper = DialogueStepper(model.network, encoding)
@@ -95,13 +96,13 @@ def test_the_copy_bonus_favours_keywords_but_not_in_training(untrained, chats):
     contexts, replies = [["The soup is hot."]], ["The"]
     before, after = (model.likelihoods(contexts, replies).log_probabilities for model in (plain, eager))
     assert after[0] < before[0] - 1  # what keywords gain, other words lose
-    losses = [model.network.train()(Batch(data(model, chats), model.device))["loss"] for model in (plain, eager)]
+    losses = [model.network.train()(Batch(windows_of(model, chats), model.device))["loss"] for model in (plain, eager)]
     assert losses[0] == losses[1]
 
 
 def test_vhred_trains_its_posterior_and_anneals_the_kl(untrained, chats):
     model = untrained("vhred")
-    network, windows = model.network.train(), data(model, chats)
+    network, windows = model.network.train(), windows_of(model, chats)
     early, half, late = (network(Batch(windows, model.device, done)) for done in (0.0, 0.15, 0.9))
     assert early["kl"] == 0 < late["kl"].item() == pytest.approx(2 * half["kl"].item())
     early["loss"].backward()

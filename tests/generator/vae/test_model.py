@@ -5,11 +5,11 @@ from torch.nn.utils.rnn import PackedSequence
 
 from generator.decoding import Decoding, decode
 from generator.vae.batches import FIRST_TOPIC, Batch, Sources, as_source, as_target
-from generator.vae.examples import GROUP, Examples, epoch_plan, held_out, worth_learning
-from generator.vae.lstm import LstmStack, Packing
+from generator.vae.examples import GROUP, Examples, epoch_plan, filter_examples, held_out
+from generator.vae.lstm import LstmStack, Packing, run_fused, run_packed
 from generator.vae.model import Vae
 from generator.vae.ngrams import NgramFilter
-from generator.vae.ranking import overlaps, varied
+from generator.vae.ranking import overlaps
 from generator.vae.settings import VaeSettings
 from generator.vae.stepper import VaeStepper
 from generator.vae.training import TrainingData, new_model, task_of
@@ -91,7 +91,7 @@ def test_short_and_stock_comments_are_dropped_and_whole_posts_held_out():
     random = np.random.default_rng(0)
     comments = Ragged.of([[4] * 4, *[[5] * 5] * 20, *([number] * 6 for number in range(179))])
     pairs = np.c_[np.arange(200) // 8, np.arange(200)]
-    examples = worth_learning(Examples(Ragged.of([[4]] * 25), comments, np.zeros(200), pairs), VaeSettings(), random)
+    examples = filter_examples(Examples(Ragged.of([[4]] * 25), comments, np.zeros(200), pairs), VaeSettings(), random)
     assert np.bincount(comments.lengths[examples.pairs[:, 1]]).tolist() == [0, 0, 0, 0, 0, 8, 179]
     training, validation = held_out(examples, 10_000, random)
     assert len(validation) and not set(training.pairs[:, 0]) & set(validation.pairs[:, 0])
@@ -99,11 +99,19 @@ def test_short_and_stock_comments_are_dropped_and_whole_posts_held_out():
     assert sorted(np.concatenate(plan)) == list(range(len(training))) and max(map(len, plan)) < 20 + GROUP
 
 
-def test_unseen_phrases_echo_and_variety_on_worked_examples():
+def test_unseen_phrases_echo_and_repetition_on_worked_examples():
     comments = Ragged.of([[5, 6, 7, 8, 9], [6, 7, 8, 4], [10] * 999, [9, 9, 9, 9]])
     phrases, post = NgramFilter.of(comments, np.arange(3)), Ragged.of([[4, 11, 12, 13, 14]])
     replies = Ragged.of([[5, 6, 7, 8, 4], [5, 6, 7, 8], [9, 9, 9, 9], [11, 12, 13, 14], []])
     assert phrases.unseen(replies, post).tolist() == [0, 1, 3, 1, 0]
     np.testing.assert_allclose(overlaps(replies, post[0]), [[0, 0, 0, 1, 0], [0, 0, 0.75, 0, 0]])
-    drafts = Ragged.of([[700, 701, 702], [700, 701, 9], [700, 800, 801], [4, 900]])
-    assert varied(np.array([0, -0.1, -1, -0.2]), drafts, np.array([900]), 3, -16.0) == [(0, 0), (2, -1), (1, -12)]
+
+
+def test_torchs_lstm_is_kept_out_of_autocast():
+    """The path that a GPU takes, where autocast would mean float16 without loss scaling."""
+    layer, x, state, seen = torch.nn.LSTM(8, 8), torch.randn(5, 8).bfloat16(), torch.randn(2, 8).bfloat16(), []
+    layer.register_forward_pre_hook(lambda *_: seen.append(torch.is_autocast_enabled("cpu")))
+    with torch.autocast("cpu"):
+        found = run_packed(layer, x, [2, 2, 1], (state, state))
+    assert seen == [False]
+    torch.testing.assert_close(found, run_fused(layer, x.float(), [2, 2, 1], (state, state)), atol=1e-3, rtol=0)
