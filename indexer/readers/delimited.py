@@ -65,16 +65,18 @@ def read_without_header(file: TextFile, delimiter: str, options: ReadOptions) ->
                 return _labelled(file, label, options)
     other = [place for place in range(width) if all(_NOT_TEXT.fullmatch(row[place]) for row in full)]
     texts = [place for place in range(width) if place not in other]
-    if other == [0] and width == 2 and len(full) >= ENOUGH_ROWS:
+    if other and width == 2 and len(full) >= ENOUGH_ROWS and "://" not in full[0][other[0]]:
         raise StcError(
             f"{file.path} holds ids and texts, not pairs; give it with its other half as --posts FILE --comments FILE, "
             f"or give {as_turns}"
         )
-    if texts and _are_speakers([row[texts[0]] for row in full]):
-        raise StcError(
-            f"{file.path}: column {texts[0] + 1} seems to hold speakers' names; "
-            f"put a header such as `speaker`, `text` above the rows, or give {as_turns}"
-        )
+    for place in texts:
+        column = [row[place] for row in full]
+        if (place == texts[0] and _are_speakers(column)) or (len(texts) > 2 and _are_categories(column)):
+            raise StcError(
+                f"{file.path}: column {place + 1} seems to hold speakers' names or categories; put a header above the "
+                f"rows, such as `speaker`, `text` or `post`, `comment`, `category`, or give {as_turns}"
+            )
     cells = (cells for _, cells in split_rows(file, delimiter))
     if other == [0, 2] and all(len(row) == 4 and ID.fullmatch(row[0]) and ID.fullmatch(row[2]) for row in full):
         entries = (Entry([row[1], row[3]], row[0], row[2]) for row in (row + [""] * 3 for row in cells))
@@ -115,6 +117,10 @@ def _are_speakers(cells: list[str]) -> bool:
     distinct, stretches = set(cells), len(list(groupby(cells)))
     are_names = all(len(cell) <= 12 and cell.isalpha() for cell in distinct)
     return are_names and 1 < len(distinct) <= 4 and stretches >= 2 * len(distinct)
+
+
+def _are_categories(cells: list[str]) -> bool:
+    return len(cells) >= ENOUGH_ROWS and 3 * len(set(cells)) <= len(cells) and max(map(len, cells)) <= 16
 
 
 def _labelled(file: TextFile, place: int, options: ReadOptions) -> Iterator[Records]:

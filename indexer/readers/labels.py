@@ -6,8 +6,6 @@ from indexer.readers.turns import RecordError
 from stc_core.progress import log
 
 BINARY = re.compile(r"[01](\.0+)?")
-_WRONG = re.compile(r"0([.,]0+)?|-1|false|l0", re.IGNORECASE)
-_CLASS = re.compile(r"([2-9]|[1-9]\d+)(\.0+)?")
 
 
 class Labels:
@@ -16,9 +14,10 @@ class Labels:
         self._class = ""
 
     def keeps(self, label: str) -> bool:
-        wrong = bool(_WRONG.fullmatch(label))
+        level = _level(label)
+        wrong = level in (0, -1)
         self._wrong += wrong
-        self._class = label if _CLASS.fullmatch(label) else self._class
+        self._class = label if level > 1 and label[0] not in "Ll" else self._class
         if self._wrong and self._class:
             raise RecordError(
                 f"the labels include 0 and {self._class}, so 0 may be a class or a wrong reply; "
@@ -31,3 +30,11 @@ class Labels:
             log.warning(
                 f"{source}: {self._wrong:,} row(s) labelled as wrong replies left out; --ignore-labels keeps them"
             )
+
+
+def _level(label: str) -> float:
+    """A label that is no number, such as a category's name, keeps its row."""
+    try:
+        return float(label.lower().replace("false", "0").replace(",", ".").removeprefix("l"))
+    except ValueError:
+        return 1

@@ -37,7 +37,7 @@ def read_topics(topics: Any, encoding: str = "utf-8") -> dict[str, str]:
             raise StcError(f"{where}: a run file cannot hold the id {topic[:30]!r}; use an id without spaces")
         if posts.setdefault(topic, text) != text:
             raise StcError(f"{where}: the id {topic} already belongs to another post; give each topic its own")
-    if not posts:
+    if not any(posts.values()):
         raise StcError(f"{source}: no topics; give an id and a post for each")
     return dict(zip(posts, Spacing(posts.values()).restore(list(posts.values())), strict=True))
 

@@ -10,11 +10,11 @@ from indexer.readers.turns import END_OF_UTTERANCE, Turn, split_at_markers, spok
 
 Dialogues = Iterator[list[str]]
 
-_NUMBERED = re.compile(r"(\d{1,9}) (.*)", re.DOTALL)
-_PERSONA = re.compile(r"(your|partner's) persona:")
+_NUMBERED = re.compile(r"(\d{1,9})[^\S\t](.*)", re.DOTALL)
+_PERSONA = re.compile(r"(your|partner's)\spersona:")
 _DATE = r"\d{1,4}[/.-]\d\d?[/.-]\d{1,4}"
 _TIME = r"[上下]?午?\d\d?[:.]\d\d(?:[:.]\d\d)?(?:\s?[AaPp]\.? ?[Mm]\.?)?"
-_STAMPED = re.compile(rf"\u200e?\[?{_DATE},? {_TIME}\]?(?: -)? (?:([^:：]{{1,60}})(?:: |：)(.*))?", re.DOTALL)
+_STAMPED = re.compile(rf"\u200e?\[?{_DATE}[,\s]+{_TIME}\]?(?:\s-)?\s(?:([^:：]{{1,60}})(?::\s|：)(.*))?", re.DOTALL)
 _LABELLED = re.compile(r"^[01][\t,]|[\t,][01](\.0)?$")
 _NAMED = re.compile(r"(\w[\w .]{0,19}?) ?(?::(?!//)|：)(.*)", re.DOTALL)
 _NO_MESSAGE = re.compile(r"<Media omitted>|\u200e.*|(This message was|You) deleted( this message)?\.?")
@@ -45,11 +45,17 @@ def _fits_blocks(head: list[str]) -> bool:
 
 def _fits_bars(head: list[str]) -> bool:
     lines = list(filter(None, head))
-    return 10 * sum(" | " in f"{line} " and not line.startswith("|") for line in lines) >= 9 * len(lines)
+    return 10 * sum(len(_split_bars(line)) > 1 and not line.startswith("|") for line in lines) >= 9 * len(lines)
 
 
 def _read_bars(file: TextFile) -> Dialogues:
-    return ([turn.strip() for turn in f" {line} ".split(" | ")] for line in _lines(file) if line)
+    return (_split_bars(line) for line in _lines(file) if line)
+
+
+def _split_bars(line: str) -> list[str]:
+    """A bar with no spaces around it parts turns only if it is the line's one bar."""
+    turns = line.split("|") if line.count("|") == 1 else f" {line.removesuffix('|')} ".split(" | ")
+    return list(map(str.strip, turns))
 
 
 def _fits_conv(head: list[str]) -> bool:

@@ -98,6 +98,8 @@ def test_a_user_dictionary_takes_effect_or_names_the_line(caplog):
         ("role,content\nsystem,be kind\nuser,a\ntool,x\nassistant,b\n", "a>b"),
         ("post,user,text\na,Ann,b\nc,Bob,d\n", "a>b / c>d"),
         ("question,answer,label\na,b,billing\nc,d,7\n", "a>b / c>d"),
+        ("post,reply,label\na,b,1.0E+00\na,c,0.0E+00\na,d,０\na,e,L0\na,f,L2\n", "a>b / a>f"),
+        ("a|b\nc | d|e\n", "a>b / c>d|e"),
         ("source\ttarget\na\tb\n", "a>b"),
         ("post | comment\na, a | b\n", "a, a>b"),
         ("a\tb\t1\na\tc\t0\nd\te\t1\n", "a>b / d>e"),
@@ -144,6 +146,7 @@ def test_kindred_forms(read, content, expected):
         ("Ann\ta\nBob\tb\nAnn\tc\nBob\td\n", "speakers' names", {"format": "tsv"}, "Ann>a / Bob>b / Ann>c / Bob>d"),
         ("post,reply,label\na,b,0\nc,d,5\n", "line 3: .*--ignore-labels", {"ignore_labels": True}, "a>b / c>d"),
         ({"post": ["a", "b"], "reply": "c"}, "--post-column post", {"post_column": "post"}, "a>b>c"),
+        ("a?\tb.\tbilling\n" * 5, "categories", {"format": "tsv"}, " / ".join(["a?>b.>billing"] * 5)),
         ("Hi, a\n" * 5, "--format blocks", {"format": "blocks"}, ">".join(["Hi, a"] * 5)),
     ],
 )

@@ -44,6 +44,7 @@ def test_topic_forms(tmp_path, text):
         ("今天下雪了\n", "line 1: expected an id"),
         ("t 1\t甲\n", "without spaces"),
         ("\n", "no topics"),
+        ("id\nt1\nt2\n", "no topics"),
     ],
 )
 def test_bad_topics(tmp_path, text, message):
