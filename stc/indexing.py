@@ -1,6 +1,6 @@
 """`stc index`: from corpus files to a workspace."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
 from pathlib import Path
@@ -11,7 +11,8 @@ from indexer.corpus import Corpus
 from indexer.derived import derive
 from indexer.files import read_lines
 from indexer.pairs import PairBatch
-from indexer.readers import ReadOptions, Source, find_corpora, read_corpus
+from indexer.readers import Preview, ReadOptions, Source, find_corpora, preview, read_corpus, source_files, source_names
+from indexer.readers.dictionary import read_user_dictionary
 from indexer.server import ServerOptions
 from indexer.text import Pipeline, fold
 from stc.systems.resources import Resources, default_path, planned
@@ -23,7 +24,7 @@ from stc_core.parts import DERIVED, MANIFEST
 
 
 def index(
-    corpus: File | Sequence[File] = (),
+    corpus: File | Iterable[Any] = (),
     workspace: File | None = None,
     *,
     posts: File | None = None,
@@ -38,16 +39,23 @@ def index(
     format: str | None = None,
     post_column: str | None = None,
     comment_column: str | None = None,
+    turn_column: str | None = None,
+    sheet: str | None = None,
+    fill_down: bool = False,
+    ignore_labels: bool = False,
     url: str | None = None,
     **server: Any,
 ) -> Workspace:
-    """Index one or more corpora into a workspace, and open it. The options are those of `stc index`."""
+    """Index one or more corpora into a workspace, and open it. The options are those of `stc index`.
+
+    A corpus is a file, a folder, a data frame, a Hugging Face `Dataset`, or any iterable of pairs or dicts.
+    """
     path = default_path(workspace)
-    own, extra = _sources(files_of(corpus), posts, comments, files_of(reply_from))
-    options = ReadOptions(encoding, format, post_column, comment_column)
+    own, extra = _sources(corpus, posts, comments, files_of(reply_from))
+    options = ReadOptions(encoding, format, post_column, comment_column, turn_column, sheet, fill_down, ignore_labels)
     changes: dict[str, Any] = {}
     if user_dict is not None:
-        changes["user_dictionary"] = tuple(_folded_lines(user_dict, encoding))
+        changes["user_dictionary"] = read_user_dictionary(Path(user_dict), encoding)
     if stop_words is not None:
         changes["stop_words"] = frozenset(_folded_lines(stop_words, encoding))
     chosen = Pipeline.default(language) if language else None
@@ -68,18 +76,26 @@ def index(
             Resources(path).keep_vocabulary()
 
     _claim(path, force)
-    names = [file.name for source in (*own, *extra) for file in _files(source)]
+    names = [name for source in (*own, *extra) for name in source_names(source)]
     build_corpus(path / "corpus", batches(own), batches(extra), pipeline_for, names, server_options, prepare)
     return Workspace(path, server_options)
 
 
+def previews(
+    corpus: Any, posts: File | None, comments: File | None, reply_from: Sequence[File], options: ReadOptions
+) -> list[Preview]:
+    """What `index` would take for post and comment in each corpus."""
+    own, extra = _sources(corpus, posts, comments, reply_from)
+    return [preview(source, options) for source in (*own, *extra)]
+
+
 def _sources(
-    corpora: Sequence[File], posts: File | None, comments: File | None, reply_from: Sequence[File]
+    corpus: Any, posts: File | None, comments: File | None, reply_from: Sequence[File]
 ) -> tuple[list[Source], list[Source]]:
     """The corpora that replies come from, and the others."""
     if (posts is None) != (comments is None):
         raise StcError("--posts and --comments go together: give both line-parallel files.")
-    sources: list[Source] = list(find_corpora([Path(corpus) for corpus in corpora]))
+    sources = find_corpora(corpus)
     if posts is not None and comments is not None:
         sources.append((Path(posts), Path(comments)))
     if not sources and not reply_from:
@@ -88,15 +104,11 @@ def _sources(
         return sources, []
     # Either file of a line-parallel corpus names it.
     named = {Path(file).resolve() for file in reply_from}
-    own = [source for source in sources if named & {file.resolve() for file in _files(source)}]
-    taken = {file.resolve() for source in own for file in _files(source)}
+    own = [source for source in sources if named & {file.resolve() for file in source_files(source)}]
+    taken = {file.resolve() for source in own for file in source_files(source)}
     own += find_corpora([Path(file) for file in reply_from if Path(file).resolve() not in taken])
-    taken = {file.resolve() for source in own for file in _files(source)}
-    return own, [source for source in sources if _files(source)[-1].resolve() not in taken]
-
-
-def _files(source: Source) -> list[Path]:
-    return list(source) if isinstance(source, tuple) else [source]
+    taken = {file.resolve() for source in own for file in source_files(source)}
+    return own, [source for source in sources if not any(file.resolve() in taken for file in source_files(source)[-1:])]
 
 
 def _folded_lines(path: File, encoding: str) -> list[str]:

@@ -1,6 +1,6 @@
 """Checks on what callers ask of a workspace."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from numbers import Integral
 from os import PathLike
 from typing import Any
@@ -60,3 +60,12 @@ def files_of(files: Any) -> list[File]:
     if not all(isinstance(file, str | PathLike) for file in listed):
         raise StcError(f"Give a file's name, or a list of them, not {files!r:.40}.")
     return listed
+
+
+def topic_sets(topics: Any) -> list[Any]:
+    """A list of files, dicts or frames is several sets of topics; anything else is one."""
+    if isinstance(topics, list | tuple | Iterator):
+        topics = list(topics)
+        if not any(isinstance(each, list | tuple) for each in topics):
+            return topics
+    return [] if topics is None else [topics]

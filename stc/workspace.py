@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from os import PathLike
-from pathlib import Path
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +13,7 @@ from stc.systems.registry import DEFAULT, DERIVED, PARTS, SYSTEMS, SystemLike, f
 from stc.systems.resources import Resources
 from stc.systems.screening import with_screens
 from stc.systems.spec import File, Spec, TrainOptions
-from stc.validation import as_contexts, as_texts, checked_k, files_of, reply_options
+from stc.validation import as_contexts, as_texts, checked_k, files_of, reply_options, topic_sets
 from stc_core.errors import StcError
 from stc_core.extras import has_extra, require_extra
 from stc_core.parts import MissingPartError
@@ -71,21 +69,15 @@ class Workspace(Resources):
         return SearchResults(self.corpus, field, self.corpus.search(texts, field, checked_k(k, MAX_HITS)))
 
     def run(
-        self, topics: File | Mapping[str, str], system: SystemLike = None, *, encoding: str = "utf-8", **options: Any
+        self, topics: File | Iterable[Any], system: SystemLike = None, *, encoding: str = "utf-8", **options: Any
     ) -> Run:
-        """Ten replies to each post in a topic file, or in a dict from ids to posts. A run never holds a fallback."""
+        """Ten replies to each post in a topic file, dict, data frame or list. A run never holds a fallback."""
         from indexer.readers import read_topics
         from stc.evaluation import Run
 
         if "k" in options:
             raise StcError("A run has ten replies a topic: leave k out, or use reply_many.")
-        if not isinstance(topics, str | PathLike | Mapping):
-            raise StcError(f"Give the topics as a file's name or a dict from ids to posts, not {topics!r:.40}.")
-        posts = (
-            {str(name): post for name, post in topics.items()}
-            if isinstance(topics, Mapping)
-            else read_topics(Path(topics), encoding)
-        )
+        posts = read_topics(topics, encoding)
         spec, asked = find_system(system), reply_options(10, options | {"fallback": None})
         with progress(f"Running {spec.name}", len(posts)) as advance:
             found = self._respond(as_contexts(as_texts(posts.values())), spec, asked, advance)
@@ -98,7 +90,7 @@ class Workspace(Resources):
 
         for name, (_, about) in declared(TrainOptions).items():
             if about.get("files"):
-                options[name] = files_of(options.get(name))
+                options[name] = (topic_sets if name == "topics" else files_of)(options.get(name))
         given = {name: value for name, value in options.items() if value is not False and value not in (None, [], {})}
         named: list[Any] = [
             each for group in systems for each in (group if isinstance(group, list | tuple) else [group])

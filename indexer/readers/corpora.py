@@ -6,11 +6,11 @@ from typing import Any
 
 from indexer.files import TextFile
 from indexer.pairs import PairBatch
+from indexer.read_options import DEFAULTS, NAME_COLUMNS, ReadOptions
 from indexer.readers import delimited
 from indexer.readers.headed import find_header, read_headed
 from indexer.readers.json_values import looks_like_json, read_values
 from indexer.readers.objects import InMemory
-from indexer.readers.options import DEFAULTS, NAME_COLUMNS, ReadOptions
 from indexer.readers.parallel import read_halves
 from indexer.readers.previews import Preview
 from indexer.readers.records import Dialogue, Records, gather, without_segmenter_spaces

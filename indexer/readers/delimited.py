@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, groupby
 
 from indexer.files import HEAD_LINES, TextFile
+from indexer.read_options import HEADERLESS, NAME_COLUMNS, ReadOptions
 from indexer.readers import names
 from indexer.readers.labels import BINARY, Labels
 from indexer.readers.layout import ENOUGH_ROWS
-from indexer.readers.options import HEADERLESS, NAME_COLUMNS, ReadOptions
 from indexer.readers.records import Entry, Records, gather
 from indexer.readers.turns import END_OF_UTTERANCE, RecordError, split_at_markers, without_markers
 from indexer.tables import plain_name, split_grid, split_head, split_rows, split_tabs, tab_blocks

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from indexer.files import TextFile
+from indexer.read_options import HEADERLESS, ReadOptions
 from indexer.readers.layout import Layout, find_layout
-from indexer.readers.options import HEADERLESS, ReadOptions
 from indexer.readers.records import Records
 from indexer.readers.structured import RecordReader
 from indexer.readers.turns import END_OF_UTTERANCE, RecordError

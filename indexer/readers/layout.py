@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
 from typing import Any
 
+from indexer.read_options import ReadOptions
 from indexer.readers import names
-from indexer.readers.options import ReadOptions
 from indexer.readers.turns import RecordError
 from indexer.tables import plain_name
 

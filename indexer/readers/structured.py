@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
+from indexer.read_options import NAME_COLUMNS, ReadOptions
 from indexer.readers import names
 from indexer.readers.labels import Labels
 from indexer.readers.layout import Layout, find_layout
-from indexer.readers.options import NAME_COLUMNS, ReadOptions
 from indexer.readers.records import BATCH_PAIRS, Entry, Records, gather
 from indexer.readers.turns import (
     END_OF_TURN,

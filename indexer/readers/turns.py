@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from indexer.read_options import NAME_COLUMNS
 from indexer.readers import names
-from indexer.readers.options import NAME_COLUMNS
 from indexer.tables import find_columns
 
 END_OF_UTTERANCE, END_OF_TURN = "__eou__", "__eot__"

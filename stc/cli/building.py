@@ -1,5 +1,6 @@
 """`stc index`, `stc train` and `stc info`."""
 
+from dataclasses import asdict
 from pathlib import Path
 from time import monotonic
 from typing import Annotated, Any
@@ -8,13 +9,15 @@ import typer
 from typer import Argument, Option
 
 import stc
-from stc.cli.common import DEFAULT_WORKSPACE, EncodingOption, JsonOption, WorkspaceOption, print_json, with_options
+from indexer.read_options import ReadOptions
+from stc.cli.common import DEFAULT_WORKSPACE, JsonOption, WorkspaceOption, print_json, with_options
 from stc.systems.spec import TrainOptions
 
 app = typer.Typer()
 
 
 @app.command()
+@with_options(ReadOptions)
 def index(
     corpus: Annotated[list[Path] | None, Argument(help="Files, or folders in NTCIR's layout.")] = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
@@ -24,16 +27,15 @@ def index(
         list[Path] | None, Option(help="Take replies only from this corpus; the others help training and expansion.")
     ] = None,
     force: Annotated[bool, Option("--force", help="Replace the workspace's corpus.")] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Only show what would be taken for post and comment, with the first pairs.")
+    ] = False,
     search_only: Annotated[
         bool, Option("--search-only", help="Leave the default system's data to its first use.")
     ] = False,
     language: Annotated[str | None, Option(help="zh or en. [default: found from the texts]")] = None,
     user_dict: Annotated[Path | None, Option(help="A jieba user dictionary; segments with jieba itself.")] = None,
     stop_words: Annotated[Path | None, Option(help="Stop words, one a line, in place of the default ones.")] = None,
-    encoding: EncodingOption = "utf-8",
-    format: Annotated[str | None, Option(help="The files' form, where it is ambiguous.")] = None,
-    post_column: Annotated[str | None, Option(help="The column or key that holds the post.")] = None,
-    comment_column: Annotated[str | None, Option(help="The column or key that holds the comment.")] = None,
     url: Annotated[str | None, Option(help="Index into this Elasticsearch or OpenSearch server.")] = None,
     name: Annotated[str | None, Option(help="The name of the indices on the server.")] = None,
     shards: Annotated[int | None, Option(min=1, help="Shards an index. [default: 1]")] = None,
@@ -43,12 +45,21 @@ def index(
     api_key: Annotated[str | None, Option(help="Safer given as STC_SERVER_API_KEY.")] = None,
     ca_file: Annotated[Path | None, Option(help="The CA that signed the server's certificate.")] = None,
     as_json: JsonOption = False,
+    **reading: Any,
 ) -> None:
     """Index one or more corpora into a workspace."""
-    options = {key: value for key, value in locals().items() if key not in ("corpus", "as_json")}
+    options = {key: value for key, value in locals().items() if key not in ("corpus", "as_json", "dry_run", "reading")}
     from stc.describing import corpus_summary, describe
+    from stc.indexing import previews
 
-    built = stc.index(corpus or [], **{**options, "reply_from": reply_from or []})
+    if dry_run:
+        found = previews(corpus or [], posts, comments, reply_from or [], ReadOptions(**reading))
+        if as_json:
+            print_json(list(map(asdict, found)))
+        else:
+            print(*found, sep="\n")
+        return
+    built = stc.index(corpus or [], **{**options, **reading, "reply_from": reply_from or []})
     if as_json:
         print_json(describe(built))
     else:

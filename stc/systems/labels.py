@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -26,7 +25,7 @@ def read_labels(resources: Resources, options: TrainOptions) -> Judged:
         return {}
     if not options.topics or not options.labels:
         raise StcError("--topics and --labels go together: the first holds the posts that the second is about.")
-    topics = [partial(_known, read_topics(Path(path), options.encoding)) for path in options.topics]
+    topics = [partial(_known, read_topics(each, options.encoding)) for each in options.topics]
     others = [Resources(path).comment_texts for path in options.label_workspaces]
     judged: Judged = {}
     for at, path in enumerate(options.labels):

@@ -1,8 +1,9 @@
-"""What a user may say about a corpus."""
+"""What a user may say about a corpus. It stands outside the readers so that commands can import it quickly."""
 
 from dataclasses import dataclass
 
 from stc_core.errors import StcError
+from stc_core.settings import option
 
 # A table has a header; tsv and csv have none.
 FORMATS = ("json", "yaml", "table", "tsv", "csv", "eou", "bars", "conv", "personachat", "chat", "blocks")
@@ -14,14 +15,14 @@ HEADERLESS = {"\t": "--format tsv", ",": "--format csv", ";": "--format csv", "|
 class ReadOptions:
     """None means: tell from the file."""
 
-    encoding: str = "utf-8"
-    format: str | None = None
-    post_column: str | None = None
-    comment_column: str | None = None
-    turn_column: str | None = None
-    sheet: str | None = None
-    fill_down: bool = False
-    ignore_labels: bool = False
+    encoding: str = option("utf-8", "The input files' encoding, such as gb18030 or utf-16.")
+    format: str | None = option(None, f"The files' form, where it is ambiguous: {', '.join(FORMATS)}.")
+    post_column: str | None = option(None, "The column or key that holds the post.")
+    comment_column: str | None = option(None, "The column or key that holds the comment.")
+    turn_column: str | None = option(None, "Each row is one turn of a dialogue, and this column holds its text.")
+    sheet: str | None = option(None, "The sheet to read, if a workbook has several.")
+    fill_down: bool = option(False, "A row with an empty post belongs to the post above it, as with merged cells.")
+    ignore_labels: bool = option(False, "Also read the rows labelled 0.")
 
     def __post_init__(self) -> None:
         if self.format not in (None, *FORMATS):
