@@ -76,7 +76,12 @@ class Comparison(TestedScores, Report):
             ]
             for run in (self.runs[row] for row in self.order)
         ]
-        return Table("Diversity and length of each run's acceptable replies", ["run", "kind", "types", "tokens", "mean length"], rows, 2)
+        return Table(
+            "Diversity and length of each run's acceptable replies",
+            ["run", "kind", "types", "tokens", "mean length"],
+            rows,
+            2,
+        )
 
     def kinds_table(self) -> Table:
         rows = [
