@@ -6,7 +6,7 @@ from stc_core.errors import StcError
 from stc_core.settings import option
 
 # A table has a header; tsv and csv have none.
-FORMATS = ("json", "yaml", "table", "tsv", "csv", "eou", "bars", "conv", "personachat", "chat", "blocks")
+FORMATS = ("json", "yaml", "table", "tsv", "csv", "eou", "bars", "conv", "personachat", "chat", "messages", "blocks")
 NAME_COLUMNS = "name them with --post-column and --comment-column, or with --turn-column if each row is one turn"
 HEADERLESS = {"\t": "--format tsv", ",": "--format csv", ";": "--format csv", "|": "--format bars"}
 

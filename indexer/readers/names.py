@@ -8,7 +8,7 @@ def _names(words: str) -> tuple[str, ...]:
 
 
 POST = _names(
-    "post posts post_text post_content query queries question questions weibo prompt q "
+    "post posts post_text post_content query queries question questions weibo prompt q patterns "
     "帖子 帖子内容 问题 問題 提问 問 问 问句 标准问题 微博 微博内容 微博正文 博文"
 )
 COMMENT = _names(
@@ -23,7 +23,7 @@ TEXT = _names("text content utterance value message body 内容 內容 文本 �
 PARTNERS = tuple(
     map(_names, ("source target", "src tgt", "user assistant", "user bot", "human assistant", "human bot"))
 )
-PLURAL_POST = _names("posts queries questions")
+PLURAL_POST = _names("posts queries questions patterns")
 PLURAL_COMMENT = _names("comments responses replies answers positive_responses")
 
 POST_ID = _names("post_id query_id question_id weibo_id qid 帖子id 帖子编号 问题id 问题编号 微博id")

@@ -193,6 +193,8 @@ def _side_by_side(record: dict[str, Any], layout: Layout) -> list[dict[str, Any]
     if not isinstance(first, list) or not first or _has_key(first[0], "speaker"):
         return []
     columns = {key: record[key] for key in layout.columns if isinstance(record[key], list)}
+    if plain_name(layout.post or "") == "patterns":  # a bot's intent: any response answers any pattern
+        return []
     is_context = plain_name(layout.post or "") in names.CONTEXT + names.TURNS
     if (layout.comment or layout.speaker or layout.dialogue_id) not in columns or (
         is_context and (len(first) != len(record[layout.comment or ""]) or _is_plural(layout.comment))

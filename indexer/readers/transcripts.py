@@ -15,6 +15,10 @@ _PERSONA = re.compile(r"(your|partner's)\spersona:")
 _DATE = r"\d{1,4}[/.-]\d\d?[/.-]\d{1,4}"
 _TIME = r"[上下]?午?\d\d?[:.]\d\d(?:[:.]\d\d)?(?:\s?[AaPp]\.? ?[Mm]\.?)?"
 _STAMPED = re.compile(rf"\u200e?\[?{_DATE}[,\s]+{_TIME}\]?(?:\s-)?\s(?:([^:：]{{1,60}})(?::\s|：)(.*))?", re.DOTALL)
+# QQ and WeChat put the sender and the time, in either order, on a line above the message.
+_HEADLINE = re.compile(rf"(?:([^\t:]{{1,60}}?) +)?{_DATE} +{_TIME}(?: +([^\t:]{{1,60}}))?")
+_CLOCK = re.compile(r"\d:\d\d:\d\d")
+_OTHER_BARS = re.compile(r'^\||"\|"')  # Markdown's, and a quoted table's
 _LABELLED = re.compile(r"^[01][\t,]|[\t,][01](\.0)?$")
 _NAMED = re.compile(r"(\w[\w .]{0,19}?) ?(?::(?!//)|：)(.*)", re.DOTALL)
 _NO_MESSAGE = re.compile(r"<Media omitted>|\u200e.*|(This message was|You) deleted( this message)?\.?")
@@ -40,12 +44,14 @@ def _blocks(lines: Iterable[str]) -> Dialogues:
 def _fits_blocks(head: list[str]) -> bool:
     """Half of a line-parallel corpus has the odd blank line too, but no steady rhythm of them."""
     sizes = list(map(len, _blocks(head)))
+    if 4 * sum(bool(_CLOCK.search(line)) for line in head) > sum(sizes):  # subtitles, or a log
+        return False
     return len(sizes) > 1 and 5 * sum(1 < size <= _MAX_BLOCK for size in sizes) > 4 * len(sizes)
 
 
 def _fits_bars(head: list[str]) -> bool:
     lines = list(filter(None, head))
-    return 10 * sum(len(_split_bars(line)) > 1 and not line.startswith("|") for line in lines) >= 9 * len(lines)
+    return 10 * sum(len(_split_bars(line)) > 1 and not _OTHER_BARS.search(line) for line in lines) >= 9 * len(lines)
 
 
 def _read_bars(file: TextFile) -> Dialogues:
@@ -95,6 +101,8 @@ def _speakers(head: list[str]) -> set[str]:
     """The few names that open nearly all lines of a transcript, if it is one."""
     lines = [line.strip() for line in head if line.strip()]
     names = [found[1].lower() for found in map(_NAMED.match, lines) if found and "\t" not in found[2].strip()]
+    if len(names) == len(lines) and set(names).isdisjoint(_ASKERS) and _fits_blocks(head):
+        return set(names)  # each dialogue may have speakers of its own
     regulars = {name for name in names if names.count(name) > 1} if len(names) > _MAX_SPEAKERS else set(names)
     is_most = 5 * sum(name in regulars for name in names) >= 4 * len(lines)
     return regulars if is_most and 1 < len(regulars) <= _MAX_SPEAKERS else set()
@@ -124,6 +132,21 @@ def _read_chat(file: TextFile) -> Dialogues:
     yield [turn.text for turn in spoken(turns)]
 
 
+def _fits_messages(head: list[str]) -> bool:
+    blocks = list(_blocks(head))
+    return 2 * sum(len(block) > 1 and bool(_HEADLINE.fullmatch(block[0])) for block in blocks) > len(blocks)
+
+
+def _read_messages(file: TextFile) -> Dialogues:
+    turns, speaker = [], ""
+    for line in _lines(file):
+        if found := _HEADLINE.fullmatch(line):
+            speaker = found[1] or found[2] or ""
+        elif speaker:
+            turns.append(Turn(line, speaker))
+    yield [turn.text for turn in spoken(turns)]
+
+
 FORMS = {
     "eou": Form(
         f"each line is a dialogue, split at {END_OF_UTTERANCE}",
@@ -132,6 +155,7 @@ FORMS = {
     ),
     "conv": Form("each M line is a turn, and E parts dialogues", _fits_conv, _read_conv),
     "personachat": Form("numbered lines of two turns, without personas", _fits_personachat, _read_personachat),
+    "messages": Form("each message is a turn, without the line above it", _fits_messages, _read_messages),
     "chat": Form(
         "each message is a turn, without its sender's name",
         lambda head: _is_stamped(head) or bool(_speakers(head)),

@@ -100,6 +100,10 @@ def test_a_user_dictionary_takes_effect_or_names_the_line(caplog):
         ("question,answer,label\na,b,billing\nc,d,7\n", "a>b / c>d"),
         ("post,reply,label\na,b,1.0E+00\na,c,0.0E+00\na,d,０\na,e,L0\na,f,L2\n", "a>b / a>f"),
         ("a|b\nc | d|e\n", "a>b / c>d|e"),
+        ("Ann: a\nBob: b\n\nCy: c\nDee: d\n\nEd: e\nFay: f\n", "a>b / c>d / e>f"),
+        ("张三 2024-01-01 10:00:00\n甲\n乙\n\n李四 2024-01-01 10:01:00\n丙\n", "甲 乙>丙"),
+        ("消息记录\n\n2024-01-01 9:00:00 张三(12)\n甲\n\n2024-01-01 9:01:00 李四(34)\n乙\n", "甲>乙"),
+        ({"intents": [{"patterns": ["a", "b"], "responses": ["c", "d"]}]}, "a>c / a>d / b>c / b>d"),
         ("source\ttarget\na\tb\n", "a>b"),
         ("post | comment\na, a | b\n", "a, a>b"),
         ("a\tb\t1\na\tc\t0\nd\te\t1\n", "a>b / d>e"),
@@ -154,6 +158,11 @@ def test_two_plausible_readings_are_refused_with_a_cure_that_works(read, content
     with pytest.raises(StcError, match=message):
         read(content)
     assert read(content, **cure) == expected
+
+
+def test_subtitles_are_not_taken_for_dialogues(read):
+    with pytest.raises(StcError):
+        read("1\n00:00:01,000 --> 00:00:02,000\nhi\n\n2\n00:00:03,000 --> 00:00:04,000\nhello\n")
 
 
 def test_yaml_scalars_stay_text_and_aliases_are_refused(read):
