@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from generator.vae.settings import LdaSettings
+from generator.topic_settings import LdaSettings
 from indexer.corpus import Corpus
 from stc_core.errors import StcError
 from stc_core.parts import Part

@@ -56,13 +56,15 @@ def build_corpus(
     with building(home) as build:
         folder = build.folder
         (folder / STORE).mkdir()
-        (folder / POSTINGS).mkdir()
         facts = _write_pairs(folder, own, extra)
         pipeline = pipeline_for(_language(folder / STORE))
         facts |= {"pipeline": pipeline.settings(), "words": _write_terms(folder, pipeline)}
         # The same on both back ends, and for the same input again: trained parts then stay fresh.
         digest = fingerprint(build.files(), [facts["pipeline"], facts["searchable"]])
-        facts |= {"fields": _write_postings(folder, facts["searchable"], facts["words"]), "sources": list(sources)}
+        facts |= {
+            "fields": write_postings(folder / STORE, folder, facts["searchable"], facts["words"]),
+            "sources": list(sources),
+        }
         prepare(Corpus(Part(folder, digest, {}, facts)))
         previous = _location(home)
         if server is None:
@@ -121,13 +123,14 @@ def _write_terms(folder: Path, pipeline: Pipeline) -> int:
     return len(vocabulary.finish())
 
 
-def _write_postings(folder: Path, searchable: dict[str, int], vocabulary_size: int) -> dict[str, Any]:
-    posts, comments = (map_ragged(folder / STORE, f"{side}.terms") for side in SIDES)
+def write_postings(store: Path, folder: Path, searchable: dict[str, int], vocabulary_size: int) -> dict[str, Any]:
+    (folder / POSTINGS).mkdir()
+    posts, comments = (map_ragged(store, f"{side}.terms") for side in SIDES)
     texts = Ragged.concatenate([posts, comments])  # a comment's place here is its row + len(posts)
 
     def write(field: Field) -> dict[str, Any]:
         if field == "pair":
-            pieces = map_array(folder / STORE, "pairs")[: searchable[field]] + np.array([0, len(posts)], np.int32)
+            pieces = map_array(store, "pairs")[: searchable[field]] + np.array([0, len(posts)], np.int32)
         else:
             pieces = np.arange(searchable[field], dtype=np.int32)[:, None] + (len(posts) if field == "comment" else 0)
         documents = Documents(texts.values, texts.offsets[pieces], texts.offsets[pieces + 1])

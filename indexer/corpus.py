@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
@@ -13,15 +13,12 @@ from indexer.search.postings import Documents, Postings, idf, invert
 from indexer.segmenting import Words
 from indexer.store import LocalStore
 from indexer.strings import Strings
-from indexer.text import Pipeline
+from indexer.text import Pipeline, display
 from indexer.vocabulary import Vocabulary
 from stc_core.parts import Part
 from stc_core.protocols import FIELDS, K1, MAX_QUERY_TERMS, B, Context, Field, Hits, Index, Queries, Store
 from stc_core.ragged import Ragged, offsets_of
 from stc_core.threads import map_threads
-
-if TYPE_CHECKING:
-    from indexer.server import ServerOptions
 
 STORE, POSTINGS = "store", "postings"  # the subfolders that a server makes needless
 EARLIER_TURN_WEIGHT = 0.5  # of the turn after it
@@ -39,7 +36,8 @@ def weighted_turns(contexts: Sequence[Context], encode: Callable[[list[str]], Ra
 
 
 class Corpus:
-    def __init__(self, part: Part, server: ServerOptions | None = None) -> None:
+    def __init__(self, part: Part, connect: Callable[[Any], Any] = lambda location: None) -> None:
+        """`connect` gives the back end of a corpus that is on a server, when it is first needed."""
         self.folder, self.facts, self.fingerprint = part.folder, part.facts, part.fingerprint
         self.counts: dict[str, int] = part.facts["counts"]
         self.searchable: dict[str, int] = part.facts["searchable"]
@@ -49,16 +47,14 @@ class Corpus:
         self._df = {field: part.array(f"{field}.df") for field in FIELDS}
         self._idf: dict[Field, np.ndarray] = {}
         self._turns, self._dialogue_offsets = Strings.open(part.folder, "turns"), part.array("dialogues")
-        self._server = server
+        self._connect = connect
         if not self.facts.get("server"):
             postings = {field: Postings.open(part.folder / POSTINGS, field) for field in FIELDS}
             self._back_end = LocalStore(part.folder / STORE), EmbeddedIndex(postings.__getitem__, self.idf)
 
     @cached_property
     def _back_end(self) -> tuple[Store, Index]:
-        from indexer.server import connect
-
-        server = connect(self.facts["server"], self._server)
+        server = self._connect(self.facts["server"])
         return server, server
 
     @property
@@ -81,6 +77,13 @@ class Corpus:
             return invert(documents, len(self.vocabulary), k1, b)[0]
 
         return self.index if (k1, b) == (K1, B) else EmbeddedIndex(postings, self.idf)
+
+    def comment_texts(self, ids: Iterable[str]) -> dict[str, str]:
+        """The text shown for each of these ids that the corpus holds."""
+        ids = list(ids)
+        rows = self.store.find("comment", ids)
+        texts = self.store.texts("comment", rows[rows >= 0])
+        return {ids[at]: display(text) for at, text in zip(np.flatnonzero(rows >= 0), texts, strict=True)}
 
     def df(self, field: Field) -> np.ndarray:
         return self._df[field]

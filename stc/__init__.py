@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from stc.shadowing import check_not_hidden
 from stc_core.errors import StcError
 from stc_core.version import VERSION
 
@@ -42,6 +43,7 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'stc' has no attribute {name!r}")
+    check_not_hidden()
     return getattr(import_module(_HOMES[name]), name)
 
 
@@ -51,6 +53,7 @@ def __dir__() -> list[str]:
 
 def open(workspace: "File | None" = None, **server: Any) -> "Workspace":
     """Open a workspace. One on a server takes `user`, `password`, `api_key` and `ca_file`, or the environment's."""
+    check_not_hidden()
     from stc.workspace import Workspace
 
     if not server:

@@ -3,6 +3,7 @@
 import hashlib
 import re
 import shlex
+import shutil
 import threading
 from dataclasses import replace
 from functools import partial
@@ -59,6 +60,15 @@ def test_the_examples_run(page, mirror, tmp_path, monkeypatch):
         assert result.output.strip(), words
     for block in blocks(page, "python"):
         exec(block, {})
+
+
+def test_a_users_ranker_is_compared_with_r2_in_under_15_lines(sample, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(sample, "stc-demo/sample")
+    [block] = blocks("docs/extending.md", "python")
+    assert len(block.splitlines()) < 15
+    exec(block, {})
+    assert re.search(r"Tukey.*R2\s+mine|Tukey.*mine\s+R2", capsys.readouterr().out, re.DOTALL)
 
 
 def test_the_chinese_readme_gives_the_same_commands():

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from indexer.server.location import Location, report_left_behind
 from indexer.server.options import ServerOptions
+from stc_core.extras import require_extra
 
 if TYPE_CHECKING:
     from indexer.corpus import Corpus
@@ -40,6 +41,7 @@ def retire(location: dict[str, Any], options: ServerOptions) -> None:
 
 
 def connect(location: dict[str, Any], options: ServerOptions | None = None) -> ServerBackEnd:
+    require_extra("elasticsearch", "This workspace is on a search server, and")
     from indexer.server.back_end import ServerBackEnd
     from indexer.server.client import Client
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from stc_core.errors import StcError
+from stc_core.extras import require_extra
 
 NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,99}")
 
@@ -29,6 +30,7 @@ class ServerOptions:
     ca_file: str | Path | None = None
 
     def __post_init__(self) -> None:
+        require_extra("elasticsearch", "A search server")
         url, user, password = _split_address(self.url) if self.url else ("", None, None)
         settled = {"user": self.user or user, "password": self.password or password, "api_key": self.api_key}
         if not any(settled.values()):

@@ -94,11 +94,18 @@ def _setting(text: str) -> tuple[str, Any]:
 
 
 @app.command()
-def info(workspace: WorkspaceOption = DEFAULT_WORKSPACE, as_json: JsonOption = False) -> None:
+def info(
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    verify: Annotated[bool, Option("--verify", help="First check every stored file against its hash.")] = False,
+    as_json: JsonOption = False,
+) -> None:
     """Show a workspace's corpus, its trained parts and the systems that are ready."""
     from stc.describing import describe, description_lines
 
     opened = stc.open(workspace)
+    if verify:
+        opened.verify()
+        typer.echo("Every file is as it was written.", err=True)
     if as_json:
         print_json(describe(opened))
     else:

@@ -9,14 +9,16 @@ import typer
 import stc
 from stc.cli.common import JsonOption, print_json
 from stc.cli.showing import reply_lines
+from stc_core.extras import has_extra
 
 app = typer.Typer()
 
 SAMPLE = Path(stc.__file__).parent / "sample"
 SYSTEMS = ("R1", "R2", "R3", "R4", "R5", "G1", "hybrid")
 TINY_GENERATOR = {"lda_topics": 20, "width": 64, "epochs": 5}
+LEFT_OUT = "G1 is left out, as generators need an extra: `pip install 'stc-hybrid[generate]'` adds them."
 NOTE = (
-    "The sample is model-written and model-labelled, and the generator is tiny and has read only 1,500 pairs:\n"
+    "The sample is model-written and model-labelled, and every model here has read only 1,500 pairs:\n"
     "these scores show that everything runs, not how well it replies."
 )
 
@@ -31,10 +33,14 @@ def demo(
 
     _copy_sample(folder)
     workspace = _workspace(folder / "workspace")
-    workspace.train("G1", preset="small", settings=TINY_GENERATOR, device="cpu")
+    if generates := has_extra("generate"):
+        workspace.train("G1", preset="small", settings=TINY_GENERATOR, device="cpu")
+    else:
+        typer.echo(LEFT_OUT, err=True)
+    systems = [name for name in SYSTEMS if generates or name != "G1"]
     workspace.train("R1", "R4", topics=SAMPLE / "train-id-post", labels=SAMPLE / "train-label")
 
-    runs = [workspace.run(SAMPLE / "test-id-post", system) for system in SYSTEMS]
+    runs = [workspace.run(SAMPLE / "test-id-post", system) for system in systems]
     for run in runs:
         run.save(folder / "runs", team="demo")
     comparison = stc.compare(SAMPLE / "test-label", runs)
@@ -45,7 +51,7 @@ def demo(
         return
     for post in list(posts.values())[:2]:
         print(f"Post: {post}")
-        for system in ("R2", "hybrid", "G1"):
+        for system in ("R2", "hybrid", "G1")[: 2 + generates]:
             print(f"  {system}", *reply_lines(workspace.reply(post, system, k=3)), sep="\n    ")
         print()
     print(comparison, NOTE, sep="\n\n")

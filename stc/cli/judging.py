@@ -294,14 +294,15 @@ def _answer_dialogues(
     import stc
     from indexer.readers import ReadOptions, read_dialogues
     from stc.evaluation import Run
+    from stc.systems.registry import find_systems
 
     opened = stc.open(workspace)
     first = islice(read_dialogues(str(dialogues), ReadOptions(encoding=encoding)), limit)
     contexts = {f"{dialogues.name}:{number}": turns[:-1] for number, turns in enumerate(first, 1)}
     runs = []
-    for system in dict.fromkeys(systems):
-        replies = opened.reply_many(list(contexts.values()), system=system, k=1, seed=seed)
-        runs.append(Run.from_replies(system, "", dict(zip(contexts, replies, strict=True))))
+    for spec in find_systems(systems):
+        replies = opened.reply_many(list(contexts.values()), system=spec, k=1, seed=seed)
+        runs.append(Run.from_replies(spec.name, "", dict(zip(contexts, replies, strict=True))))
     return runs, contexts
 
 

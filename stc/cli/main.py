@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from stc.cli import building, demo, fetching, generating, judging, replying, scoring, serving
+from stc.shadowing import check_not_hidden
 from stc_core.errors import StcError
 from stc_core.version import VERSION
 
@@ -45,6 +46,7 @@ def main() -> None:
     log.setLevel(logging.INFO)
     log.propagate = False
     try:
+        check_not_hidden()
         app(prog_name="stc")
     except StcError as error:
         sys.exit(f"stc: {error}")

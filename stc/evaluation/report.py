@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -130,9 +131,12 @@ def evaluate(
 
 def text_lookup(workspace: WorkspaceLike) -> TextLookup | None:
     if isinstance(workspace, str | PathLike):
-        import stc
+        from indexer.corpus import Corpus
+        from indexer.server import connect
+        from stc_core.parts import open_part
 
-        return stc.open(workspace).comment_texts
+        part = open_part(Path(workspace).expanduser() / "corpus", f"stc index CORPUS -w {workspace}", verify=True)
+        return Corpus(part, connect).comment_texts
     return None if workspace is None else workspace.comment_texts
 
 

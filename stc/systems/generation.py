@@ -7,7 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from generator.vae.settings import LDA_PRESETS, PRESETS, LdaSettings, VaeSettings
+from generator.topic_settings import LDA_PRESETS, LdaSettings
+from generator.vae.settings import PRESETS, VaeSettings
 from stc.systems.spec import GENERATOR_OPTIONS, PartKind, Screening, Spec, TrainOptions, with_settings
 from stc_core.errors import StcError
 from stc_core.extras import require_extra

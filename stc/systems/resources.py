@@ -6,24 +6,35 @@ import json
 import os
 import shlex
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import RLock
-from typing import TYPE_CHECKING, Any
+from tokenize import TokenError
+from typing import Any
 
 import numpy as np
 from filelock import FileLock
 
 from indexer.corpus import Corpus
 from indexer.derived import Arrays, Derivation, derive, find_derived
-from indexer.text import display
+from indexer.server import ServerOptions, connect
+from indexer.verifying import is_intact
 from stc.systems.spec import DerivedKind, File, PartKind
 from stc_core.errors import StcError
-from stc_core.parts import DERIVED, MANIFEST, DamagedPartError, Part, map_arrays, open_part, replace_file
+from stc_core.parts import (
+    ALWAYS_VERIFIED_BYTES,
+    DERIVED,
+    MANIFEST,
+    DamagedPartError,
+    Part,
+    build_files,
+    fingerprint,
+    map_arrays,
+    open_part,
+    replace_file,
+)
 from stc_core.progress import log
-
-if TYPE_CHECKING:
-    from indexer.server import ServerOptions
 
 VOCABULARIES = "vocabularies"  # of the corpora that models were trained on: the words' hashes, and the text pipeline
 
@@ -55,18 +66,16 @@ class Resources:
 
     def reopen(self) -> None:
         """Take up whatever has changed on disk."""
-        self._corpus_part, self.corpus = self._opened("corpus", lambda part: Corpus(part, self.server))
+        self._corpus_part, self.corpus = self._opened(
+            "corpus", lambda part: Corpus(part, partial(connect, options=self.server))
+        )
         self.forget_parts()
 
     def forget_parts(self) -> None:
         self._cache: dict[Any, Any] = {}
 
     def comment_texts(self, ids: Iterable[str]) -> dict[str, str]:
-        """The text shown for each of these ids that the corpus holds."""
-        ids = list(ids)
-        rows = self.corpus.store.find("comment", ids)
-        texts = self.corpus.store.texts("comment", rows[rows >= 0])
-        return {ids[at]: display(text) for at, text in zip(np.flatnonzero(rows >= 0), texts, strict=True)}
+        return self.corpus.comment_texts(ids)
 
     def was_trained(self, name: str) -> bool:
         return (self.path / name / MANIFEST).exists()
@@ -74,10 +83,10 @@ class Resources:
     def has(self, name: str, verify: bool = False) -> bool:
         """Whether a model is trained, whole and able to serve this corpus."""
         try:
-            self._open_part(name, verify)
+            part = self._open_part(name, verify)
         except StcError:
             return False
-        return True
+        return not verify or self._is_intact(name, part, thorough=False)
 
     def part(self, name: str) -> Part:
         return self._corpus_part if name == "corpus" else self._open_part(name)
@@ -118,6 +127,27 @@ class Resources:
                 with replace_file(path) as temporary:
                     pipeline = np.frombuffer(json.dumps(self.corpus.facts["pipeline"]).encode(), np.uint8)
                     np.savez(temporary, keys=self.corpus.vocabulary.numbering.keys, pipeline=pipeline)
+
+    def verify(self) -> None:
+        """Read every file of the corpus and the models, and fail if any is not what was written."""
+        for name in filter(self.was_trained, ["corpus", *self.part_kinds]):
+            part = open_part(self.path / name, self.cure(name))
+            if (files := part.changed_files()) or not self._is_intact(name, part, thorough=True):
+                place = part.folder / files[0] if files else part.folder
+                raise DamagedPartError(f"{place} has changed since it was written: run `{self.cure(name)}`.")
+        for manifest in self.corpus.folder.glob(f"{DERIVED}/*/{MANIFEST}"):
+            if open_part(manifest.parent, self.cure("corpus")).changed_files():
+                raise DamagedPartError(f"{manifest.parent} has changed: delete that folder, and it is made again.")
+
+    def _is_intact(self, name: str, part: Part, thorough: bool) -> bool:
+        """Parts from version 0.1 have no checksums, but their fingerprints are hashes too."""
+        if part.checksums:
+            return True
+        if name == "corpus":
+            return is_intact(part, thorough)
+        files = build_files(part.folder)
+        large = sum(path.stat().st_size for path in files) > ALWAYS_VERIFIED_BYTES
+        return (large and not thorough) or fingerprint(files, part.facts) == part.fingerprint
 
     def checkpoints(self, name: str) -> Path:
         folder = self.path / name / "checkpoints"
@@ -170,12 +200,14 @@ class Resources:
     def _opened(self, name: str, load: Callable[[Part], Any]) -> tuple[Part, Any]:
         part = self._open_part(name, verify=True)
         try:
+            if not self._is_intact(name, part, thorough=False):
+                raise ValueError(name)
             return part, load(part)
         except OSError:
             if self._open_part(name).folder == part.folder:
                 raise
             return self._opened(name, load)  # a rebuild removed the files as we opened them
-        except (KeyError, ValueError) as error:
+        except (KeyError, ValueError, EOFError, TokenError) as error:
             raise DamagedPartError(
                 f"{part.folder} is damaged, or from another version of stc: run `{self.cure(name)}`."
             ) from error

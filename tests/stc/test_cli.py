@@ -31,7 +31,15 @@ def test_reply_equals_the_python_api_in_a_c_locale(shared_workspace, tmp_path):
     result = process("reply", POST, "-s", "r1", "-k", 3, "--json", STC_WORKSPACE=str(path), LC_ALL="C")
     expected = shared_workspace.reply(POST, "R1", 3)
     assert json.loads(result.stdout) == [
-        {"text": each.text, "score": each.score, "id": each.id, "source": "retrieved"} for each in expected
+        {
+            "text": each.text,
+            "score": each.score,
+            "id": each.id,
+            "source": "retrieved",
+            "confidence": None,
+            "reason": None,
+        }
+        for each in expected
     ]
 
 
@@ -49,15 +57,15 @@ def test_a_mistake_is_one_line(tmp_path, arguments, message):
 def test_explain_shows_the_source_post_and_no_control_characters(tmp_path):
     (tmp_path / "pairs.jsonl").write_text(json.dumps({"post": "去哪玩", "comment": "黄山\x1b[2J"}))
     invoke("index", tmp_path / "pairs.jsonl", "-w", tmp_path / "w")
-    shown = invoke("reply", "黄山", "--explain", "-w", tmp_path / "w", color=True)
+    shown = invoke("reply", "黄山", "-s", "R2", "--explain", "-w", tmp_path / "w", color=True)
     assert "post: 去哪玩" in shown
     assert "\x1b" not in shown
 
 
 def test_chat_keeps_the_context_until_reset(shared_workspace):
-    first = shared_workspace.reply(POST)[0].text
-    second = shared_workspace.reply([POST, first, "qzxv"])[0].text
-    said = invoke("chat", "-w", shared_workspace.path, input=f"{POST}\nqzxv\n/reset\nqzxv\n")
+    first = shared_workspace.reply(POST, "R2")[0].text
+    second = shared_workspace.reply([POST, first, "qzxv"], "R2")[0].text
+    said = invoke("chat", "-s", "R2", "-w", shared_workspace.path, input=f"{POST}\nqzxv\n/reset\nqzxv\n")
     assert said.splitlines() == [first, second, "(no reply)"]
 
 

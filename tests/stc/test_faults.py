@@ -156,3 +156,25 @@ def test_reading_writes_nothing(path, shared_workspace):
     assert [entry.stat().st_mtime_ns for entry in entries] == times
     for entry in entries:
         entry.chmod(0o755)
+
+
+def test_overwritten_bytes_are_noticed_in_every_file(path):
+    files = [file for file in path.glob("*/build-*/**/*") if file.is_file() and "derived" not in file.parts]
+    for file in (file for file in files if file.stat().st_size):
+        whole = file.read_bytes()
+        file.write_bytes(whole[:-1] + bytes([whole[-1] ^ 1]))
+        with pytest.raises(stc.StcError, match=r"run `stc (index|train)"):
+            answer(path, "R1")
+        file.write_bytes(whole)
+    assert len(files) > 40
+
+
+def test_verify_finds_a_change_that_left_a_large_parts_times_alone(workspace, monkeypatch):
+    monkeypatch.setattr("stc_core.parts.ALWAYS_VERIFIED_BYTES", 0)
+    workspace.verify()
+    file = next(workspace.path.rglob("comment.ids.utf8"))
+    stat = file.stat()
+    file.write_bytes(file.read_bytes().replace(b"c", b"d"))
+    os.utime(file, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+    with pytest.raises(stc.StcError, match=r"comment.ids.utf8 has changed.*stc index"):
+        stc.open(workspace.path).verify()

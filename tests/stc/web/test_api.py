@@ -95,7 +95,7 @@ def test_a_busy_system_holds_up_nothing_else(client, shared_workspace, monkeypat
     reply_many = shared_workspace.reply_many
 
     def stalling(contexts, system, **options):
-        if system == "R1":
+        if system.name == "R1":
             entered.set()
             assert release.wait(60)
         return reply_many(contexts, system, **options)
