@@ -1,52 +1,105 @@
-"""The hybrids."""
+"""hybrid and hybrid-large, which answer from bundled weights, and the parts that adapt them to a user's labels."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Literal
 
-from stc.systems.spec import DerivedKind, PartKind, Screening, Spec
-from stc_core.settings import option
+from rankers.hybrid.settings import POSTS, QUESTIONS, Tuning
+from stc.systems import hybrid_parts as parts
+from stc.systems.spec import LABEL_OPTIONS, DerivedKind, PartKind, Screening, Spec
+from stc_core.errors import StcError
+from stc_core.settings import option, setting_names
 
 if TYPE_CHECKING:
+    from indexer.corpus import Corpus
+    from indexer.derived import Derivation
     from rankers.pipeline import Pipeline
     from stc.systems.resources import Resources
-    from stc_core.protocols import Candidates, Scores
 
 
 @dataclass(frozen=True)
 class HybridSettings(Screening):
     screened: bool = True
-    depth: int = option(100, least=1, most=10_000)
+    kind: Literal["conversation", "answers"] | None = None  # None: as found when indexing
+    posts: int | None = option(None, least=1, most=500)  # nearest stored posts; None: by the kind
+    dense_depth: int = option(70, least=1, most=10_000)
+    bm25_depth: int = option(30, least=1, most=10_000)
 
 
 @dataclass(frozen=True)
-class _Overlap:
-    resources: Resources
-
-    def score(self, candidates: Candidates) -> Scores:
-        import numpy as np
-
-        from rankers.bm25 import Bm25
-        from stc_core.protocols import Scores
-
-        posts = np.nan_to_num(candidates.found_by.get("similar posts", np.zeros(len(candidates))))
-        features = {"BM25": 0.3 * Bm25(self.resources.corpus).score(candidates), "similar post": posts}
-        total = features["BM25"] + posts
-        return Scores(total, total / (total + 3), features)
+class LargeSettings(HybridSettings):
+    depth: int = option(30, least=1, most=1000)  # how many of hybrid's best the cross-encoder reads
 
 
-def _hybrid(resources: Resources, settings: HybridSettings) -> Pipeline:
+def _derivation(corpus: Corpus) -> Derivation:
+    from rankers.hybrid.derivation import derivation
+
+    return derivation(parts.weights_of(corpus))
+
+
+def _build(large: bool, resources: Resources, settings: LargeSettings) -> Pipeline:
+    from rankers.hybrid.bundle import bundle_of
+    from rankers.hybrid.retrieval import CommentSearch, dense_index
+    from rankers.hybrid.scorers import HybridScorer, RankAnswers, RankConversation
     from rankers.pipeline import Pipeline, Stage
     from rankers.repeats import NearRepeats
-    from rankers.sources.search import comments, similar_posts
+    from rankers.sources.search import comments
+    from rankers.sources.union import Source
     from stc.systems.generation import drafts_on_request
 
-    corpus = resources.corpus
-    sources = [comments(corpus, settings.depth), similar_posts(corpus), drafts_on_request(resources)]
-    return Pipeline(corpus, sources, [Stage("overlap", _Overlap(resources))], NearRepeats, rounds=2)
+    corpus, bundle = resources.corpus, bundle_of(parts.weights_of(resources.corpus))
+    answers = (settings.kind or parts.kind_of(resources)) == "answers"
+    if bundle.conversation is None and (large or not answers):
+        raise StcError(f"This needs the bundled weights: run `{resources.cure('corpus')}`, without --no-bundled.")
+    posts = parts.post_search(resources, settings.posts or (QUESTIONS if answers else POSTS))
+    adaptation = resources.load("hybrid") if resources.was_trained("hybrid") else None
+    sources = [Source("similar posts", posts.comments), comments(corpus, settings.bm25_depth)]
+    if answers or bundle.conversation is None:
+        embed = parts.sentence_encoder(resources) if large else None
+        matcher = RankAnswers(bundle.answers["hybrid-large" if large else "hybrid"], adaptation, embed)
+        stages = [Stage("answer matcher", HybridScorer(posts, matcher))]
+    else:
+        index = dense_index(resources.derived("hybrid"), "comment", corpus.searchable["comment"])
+        sources.append(Source("response model", CommentSearch(posts, index), settings.dense_depth))
+        ranker = RankConversation(bundle.conversation, adaptation)
+        stages = [Stage("ranker", HybridScorer(posts, ranker))]
+        if large:
+            reranker = replace(ranker, reranker=parts.cross_encoder(resources), blend=bundle.blend())
+            stages.append(Stage("cross-encoder", HybridScorer(posts, reranker), settings.depth))
+    return Pipeline(corpus, [*sources, drafts_on_request(resources)], stages, NearRepeats, rounds=2)
 
 
-DERIVED: list[DerivedKind] = []
-PARTS: list[PartKind] = []
-SYSTEMS = [Spec("hybrid", "BM25 on comments and on posts.", _hybrid, settings=HybridSettings(), confident=True)]
+DERIVED = [DerivedKind("hybrid", _derivation)]
+PARTS = [
+    PartKind("hybrid", parts.adapt, parts.load_adaptation, options=LABEL_OPTIONS, time_share=0.0, reads_words=False),
+    PartKind(
+        "cross-encoder",
+        parts.tune,
+        parts.load_tuned,
+        settings=setting_names(Tuning),
+        options=(*LABEL_OPTIONS, "model", "device"),
+        reads_words=False,
+        extra="pretrained",
+    ),
+]
+SYSTEMS = [
+    Spec(
+        "hybrid",
+        "A pretrained ranker orders the replies to similar posts and those found by BM25 and a dense index.",
+        partial(_build, False),
+        settings=HybridSettings(),
+        adapts=("hybrid",),
+        confident=True,
+    ),
+    Spec(
+        "hybrid-large",
+        "A pretrained transformer reorders the best replies of the hybrid system.",
+        partial(_build, True),
+        settings=LargeSettings(),
+        adapts=("hybrid", "cross-encoder"),
+        confident=True,
+        extra="pretrained",
+    ),
+]

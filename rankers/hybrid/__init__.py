@@ -1,0 +1,1 @@
+"""The default system's own stages: its bundled encoder, its candidates, and a ranker for each kind of corpus."""

@@ -1,0 +1,1 @@
+"""hybrid-large's pretrained transformers. They need the extra `pretrained`."""

@@ -1,0 +1,155 @@
+"""Fit the conversation ranker to the labels: ridge regression on wording, then a small network over everything."""
+
+import argparse
+import json
+import warnings
+from pathlib import Path
+
+import numpy as np
+from data import LANGUAGES, Data, key
+from safetensors.numpy import save_file
+from sklearn.neural_network import MLPClassifier
+
+import stc
+from rankers.hybrid.fitting import intercepts, ridge, wording_matrix
+from rankers.hybrid.bundle import encoder_of, path_of
+from rankers.hybrid.conversation import Measured, expected_gain
+from rankers.hybrid.dense_index import DenseIndex
+from rankers.hybrid.retrieval import PostSearch
+from rankers.hybrid.settings import POSTS
+from stc_core.protocols import Contexts
+
+FOLDS, NETWORKS, HIDDEN = 5, 4, 24
+PENALTIES = {"reply.grams": 6, "shared.grams": 6, "post.grams": 15, "reply.meaning": 10, "post.meaning": 30}
+
+
+def workspace_of(data, out, name):
+    path = out / f"corpus-{name}"
+    if (path / "corpus" / "manifest.json").exists():
+        return stc.open(path)
+    file = out / f"{name}.jsonl"
+    file.write_text("".join(json.dumps({"post": post, "comment": own}) + "\n" for post, own in data.corpus(name)))
+    return stc.index(file, path, search_only=True, language=LANGUAGES[name.partition("-")[0]])
+
+
+def measure(data, out, language):
+    """Each labelled pool, as the system would see it on the corpus that it came from."""
+    encoder, labelled = encoder_of(language), dict(data.labelled(language))
+    if language == "zh":
+        labelled["weibo"] = labelled.get("weibo", []) + data.first_pools()
+    for name, pools in labelled.items():
+        corpus = workspace_of(data, out, name).corpus
+        vectors = encoder.read(corpus.store.texts("post", np.arange(corpus.counts["post"]))).meaning
+        search = PostSearch(corpus, encoder, DenseIndex.of(vectors), POSTS)
+        for context, levels in pools:
+            (found,) = search(Contexts([context]))
+            yield context, found.near.query.last, Measured.of(found.near, list(levels)), list(levels.values())
+
+
+class Examples:
+    def __init__(self, pools):
+        contexts, posts, measured, levels = zip(*pools, strict=True)
+        self.owners, self.levels = np.repeat(np.arange(len(levels)), list(map(len, levels))), np.concatenate(levels)
+        self.targets = np.column_stack([self.levels >= 1, self.levels == 2]).astype(np.float32)
+        self.folds = np.array([int(key(context[-1]), 16) // 12 % FOLDS for context in contexts])[self.owners]
+        self.values, self.groups = np.vstack([each.values for each in measured]), measured[0].groups
+        replies, width = [each.replies for each in measured], len(posts[0].encoder.grams)
+        shared = [np.where(each.shared, each.replies.known, -1) for each in measured]
+        self.blocks = {
+            "reply.grams": wording_matrix(replies, [each.known for each in replies], width),
+            "shared.grams": wording_matrix(replies, shared, width),
+            "post.grams": wording_matrix(posts, [each.known for each in posts], width)[self.owners],
+            "reply.meaning": np.vstack([each.replies.meaning for each in measured]),
+            "post.meaning": np.vstack([post.meaning for post in posts])[self.owners],
+        }
+
+    def fit_wording(self, rows, columns=slice(None)):
+        """The features and an intercept a topic stand beside the wording, so that it learns only what they miss."""
+        values = self.values[rows][:, columns]
+        blocks = [*(block[rows] for block in self.blocks.values()), standardised(values), intercepts(self.owners[rows])]
+        weights = ridge(blocks, [*PENALTIES.values(), 1000, 12], self.targets[rows] - self.targets.mean(axis=0))
+        return dict(zip(self.blocks, weights, strict=False))
+
+    def wording(self, weights, rows):
+        parts = {name: block[rows] @ weights[name] for name, block in self.blocks.items()}
+        post = parts["post.grams"] + parts["post.meaning"]
+        return np.hstack([post, parts["reply.grams"] + parts["shared.grams"] + parts["reply.meaning"]])
+
+    def inputs(self):
+        """The network learns how far to trust the wording from topics that the wording was not fitted to."""
+        wording = np.zeros((len(self.levels), 4), np.float32)
+        for own in (self.folds == fold for fold in range(FOLDS)):
+            wording[own] = self.wording(self.fit_wording(~own), own)
+        return np.hstack([self.values, wording])
+
+    def report(self, name, logits, rows):
+        scores, owners, gains = expected_gain(logits), self.owners[rows], np.array([0, 1 / 3, 1])[self.levels[rows]]
+        order = np.lexsort((-scores, owners))
+        firsts = order[np.unique(owners[order], return_index=True)[1]]
+        print(f"{name:28} in order {order_share(scores, gains, owners):.4f}, first's gain {gains[firsts].mean():.4f}")
+
+
+def order_share(scores, grades, owners):
+    """Of the pairs of one context's replies whose grades differ, the share that the scores put in order."""
+    right = pairs = 0
+    for own in np.split(np.arange(len(owners)), np.flatnonzero(np.diff(owners)) + 1):
+        better = grades[own, None] > grades[own]
+        right, pairs = right + (better & (scores[own, None] > scores[own])).sum(), pairs + better.sum()
+    return right / pairs
+
+
+def standardised(values):
+    return (values - values.mean(axis=0)) / (values.std(axis=0) + 1e-3)
+
+
+def fit_network(inputs, targets, networks=NETWORKS):
+    """Several small networks, whose mean is one wider network."""
+    options = {"alpha": 0.3, "batch_size": 512, "learning_rate_init": 0.002, "max_iter": 14}
+    with warnings.catch_warnings(action="ignore"):  # a few passes are meant
+        fitted = [MLPClassifier((HIDDEN,), random_state=seed, **options).fit(inputs, targets) for seed in range(networks)]
+    return {
+        "hidden": np.hstack([each.coefs_[0] for each in fitted]),
+        "hidden.bias": np.hstack([each.intercepts_[0] for each in fitted]),
+        "output": np.vstack([each.coefs_[1] for each in fitted]) / networks,
+        "output.bias": np.mean([each.intercepts_[1] for each in fitted], axis=0),
+    }
+
+
+def ablate(examples, inputs):
+    """Backward elimination: drop the group whose loss costs least, measured on two folds that are not fitted to."""
+    groups, unseen = np.array([*examples.groups, "context", "context", "wording", "wording"]), examples.folds < 2
+    left = list(dict.fromkeys(groups))
+
+    def logits(kept):
+        own = inputs[:, np.isin(groups, kept)]
+        net = fit_network(own[~unseen], examples.targets[~unseen], 1)
+        return np.maximum(own[unseen] @ net["hidden"] + net["hidden.bias"], 0) @ net["output"] + net["output.bias"]
+
+    examples.report("all", logits(left), unseen)
+    while len(left) > 1:
+        tried = {group: logits([other for other in left if other != group]) for group in left}
+        pool = examples.levels[unseen], examples.owners[unseen]
+        left.remove(least := max(tried, key=lambda group: order_share(expected_gain(tried[group]), *pool)))
+        examples.report(f"and without {least}", tried[least], unseen)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Data)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("language", choices=("zh", "en"))
+    parser.add_argument("--ablate", action="store_true", help="also eliminate the groups of features backwards")
+    given = parser.parse_args()
+    examples = Examples(measure(given.data, given.out, given.language))
+    inputs = examples.inputs()
+    print(f"{len(inputs):,} labels on {examples.owners[-1] + 1:,} pools")
+    arrays = examples.fit_wording(examples.folds >= 0) | fit_network(standardised(inputs), examples.targets)
+    arrays |= {"means": inputs.mean(axis=0), "deviations": inputs.std(axis=0) + 1e-3}
+    halves = {name: np.ascontiguousarray(values, np.float16) for name, values in arrays.items()}
+    save_file(halves, path_of("conversation", given.language))
+    if given.ablate:
+        ablate(examples, standardised(inputs))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,158 @@
+"""The texts and labels that the bundled models learn from."""
+
+import gzip
+import hashlib
+import json
+from collections import defaultdict
+from functools import cache, cached_property
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from rankers.labels import Labelled
+from stc_core.protocols import Candidates
+
+HERE = Path(__file__).parent
+LANGUAGES = {"weibo": "zh", "chats": "zh", "dailydialog": "en", "threads": "en"}  # of the training corpora
+FIRST_LABELS = [HERE.parent / "hybrid" / name for name in ("training-labels.tsv", "ablation-labels.tsv")]
+
+
+def key(*texts):
+    """What stands for a reply, or for a context's turns, in a label file."""
+    return hashlib.sha256("\n".join(texts).encode()).hexdigest()[:11]
+
+
+def held_out(text):
+    """Posts, and dialogues by their first turn, that the encoder never sees, so that they can be labelled as topics."""
+    return int(key(text), 16) % 12 == 0
+
+
+def lines(path):
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8", newline="\n") as file:
+        return [line.rstrip("\n") for line in file]
+
+
+def rows(path):
+    return [line.split("\t") for line in lines(path)]
+
+
+def json_lines(path):
+    return [json.loads(line) for line in lines(path)]
+
+
+def flat(pools):
+    """Pools, each a context and its replies' levels by text, as Labelled."""
+    candidates = Candidates.of([context for context, _ in pools], [list(levels) for _, levels in pools])
+    return Labelled(candidates, np.array([level / 2 for _, levels in pools for level in levels.values()]))
+
+
+class Data:
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.weibo = self.folder / "weibo"
+
+    @cached_property
+    def weibo_rows(self):
+        return rows(self.weibo / "repos-id-post.gz"), rows(self.weibo / "repos-id-cmnt.gz")
+
+    @cached_property
+    def weibo_pairs(self):
+        return [(post[1], comment[1]) for post, comment in zip(*self.weibo_rows, strict=True)]
+
+    @cached_property
+    def topics(self):
+        return dict(row for name in ("train", "dev", "heldout") for row in rows(self.weibo / f"{name}-id-post"))
+
+    def topic_pools(self, *files):
+        """Weibo labels that are given by id. Those of generated replies are left out."""
+        comments, pools = dict(self.weibo_rows[1]), defaultdict(dict)
+        for file in files:
+            for topic, comment, level in map(str.split, lines(file)):
+                if comment in comments:
+                    pools[topic][comments[comment]] = int(level[1])
+        return [((self.topics[topic],), levels) for topic, levels in pools.items()]
+
+    def first_pools(self):
+        return self.topic_pools(self.weibo / "train-label", *FIRST_LABELS)
+
+    def dev_pools(self):
+        return self.topic_pools(self.weibo / "dev-label")
+
+    @cached_property
+    def dialogues(self):
+        """By language and split."""
+        folders = {"zh": self.folder / "weibo-dialogues", "en": self.folder / "dailydialog"}
+        splits = ("train", "validation", "test")
+        return {(lang, s): json_lines(folder / f"{s}.jsonl.gz") for lang, folder in folders.items() for s in splits}
+
+    @cached_property
+    def rumour_pairs(self):
+        """CED. Its neighbour CHECKED is kept unseen, for the final figures."""
+        threads = json_lines(self.folder / "weibo-large" / "ced.jsonl.gz")
+        return [(thread["post"], comment) for thread in threads for comment in thread["comments"][:60]]
+
+    def faqs(self, language, split):
+        """Model-written. Each is a list of entries: an answer, its question, and four rewordings."""
+        files = sorted((HERE / "faq" / language).glob("*.tsv"))
+        return [rows(file) for at, file in enumerate(files) if (at % 4 == 1) == (split == "validation")]
+
+    def written_threads(self):
+        """Model-written English posts, each followed by its comments."""
+        return [row for file in sorted((HERE / "threads").glob("*.tsv")) for row in rows(file)]
+
+    def written_texts(self, language):
+        entries = [entry for faq in self.faqs(language, "train") for entry in faq]
+        return [text for row in entries + (self.written_threads() if language == "en" else []) for text in row]
+
+    def corpus(self, name):
+        """The pairs that a label file's candidates came from.
+
+        "weibo" is what the encoder learned from, and "weibo-unseen" the rest, which is new to it as a user's corpus
+        would be. "weibo-2k" has about 2,000 pairs.
+        """
+        source, *marks = name.split("-")
+        if source == "threads":
+            return [(post, each) for post, *comments in self.written_threads()[::2] for each in comments]
+        dialogues = self.weibo_pairs if source == "weibo" else self.dialogues[LANGUAGES[source], "train"]
+        threads = [list(pairwise(turns)) for turns in dialogues if held_out(turns[0]) == ("unseen" in marks)]
+        share = 1000 * int(name.split("-")[-1][:-1]) / sum(map(len, threads)) if name.endswith("k") else 1
+        return [pair for thread in threads if int(key(thread[0][0])[:4], 16) < share * 16**4 for pair in thread]
+
+    @cache  # noqa: B019
+    def contexts(self, language):
+        """Every context that may be labelled, by kind. None is among the final figures' topics.
+
+        The kinds "held-out ..." stand in the unseen corpora, so they are asked only of the others.
+        """
+        held = [turns for turns in self.dialogues[language, "train"] if held_out(turns[0])]
+        others = self.dialogues[language, "validation"]
+
+        def chats(dialogues):
+            return [turns[max(end - 4, 0) : end] for turns in dialogues for end in range(2, len(turns))]
+
+        if language == "zh":
+            posts = [post for post, _ in self.weibo_pairs if held_out(post)]
+            topics = [post for name, post in self.topics.items() if name > "heldout-post-0300"]
+            lone = {"held-out post": posts, "post": topics}
+        else:
+            lone = {"held-out post": [turns[0] for turns in held], "post": [turns[0] for turns in others]}
+            lone["written"] = [post for post, *_ in self.written_threads()[1::2]]
+            lone["stored written"] = [post for post, *_ in self.written_threads()[::2]]
+        kinds = {kind: [[text] for text in texts] for kind, texts in lone.items()}
+        kinds |= {"held-out chat": chats(held), "chat": chats(others)}
+        return {kind: sorted(set(map(tuple, own)), key=lambda turns: key("", *turns)) for kind, own in kinds.items()}
+
+    @cache  # noqa: B019
+    def labelled(self, language):
+        """Pools by corpus. A line of a label file is a context's key and then `key:level` for each reply."""
+        contexts = {key(*turns): turns for found in self.contexts(language).values() for turns in found}
+        dialogues = [*self.dialogues[language, "train"], *self.dialogues[language, "validation"]]
+        threads = self.weibo_pairs if language == "zh" else self.written_threads()
+        texts = {key(text): text for turns in (*dialogues, *threads) for text in turns}
+        pools = {}
+        for file in sorted((HERE / "labels").glob("*.tsv")):
+            for context, *labels in rows(file) if LANGUAGES[file.stem.partition("-")[0]] == language else ():
+                levels = {texts[label[:-2]]: int(label[-1]) for label in labels}
+                pools.setdefault(file.stem, {}).setdefault(contexts[context], {}).update(levels)
+        return {corpus: list(own.items()) for corpus, own in pools.items()}

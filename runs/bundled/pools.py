@@ -1,0 +1,84 @@
+"""Draw more replies to label, as blind sheets, and read the filled sheets into labels/.
+
+    pools.py DATA OUT draw CORPUS KIND START STOP     the contexts START to STOP of that kind
+    pools.py DATA OUT read
+
+A sheet has a numbered context and then its lettered replies. Its answer, SHEET.labels, has a line a context: `7 a2 b0`.
+"""
+
+import argparse
+import json
+import re
+from pathlib import Path
+from string import ascii_lowercase
+
+import numpy as np
+from conversation import workspace_of
+from data import HERE, LANGUAGES, Data, key
+
+from indexer.text import display
+from stc_core.protocols import Contexts
+
+BEST, LOWER, OF_SIMILAR_POSTS = 8, 4, 2
+SHEET_CHARACTERS = {"zh": 45_000, "en": 85_000}
+
+
+def draw(data, out, corpus, kind, start, stop):
+    """The present ranker's own top choices, a few from further down, and the replies to the nearest posts."""
+    language, rng = LANGUAGES[corpus.split("-")[0]], np.random.default_rng(start)
+    workspace, system = workspace_of(data, out, corpus), "hybrid(screened=false, kind=conversation)"
+    done = dict(data.labelled(language).get(corpus, ()))
+    contexts, pools = data.contexts(language)[kind][start:stop], []
+    for context, replies in zip(contexts, workspace.reply_many(contexts, system, 60), strict=True):
+        store = workspace.corpus.store
+        texts = store.texts("comment", store.find("comment", [reply.id for reply in replies]))
+        near = workspace.pipeline(system).stages[0].scorer.posts(Contexts([context]))[0].near
+        similar = [near.comments[at] for at in np.argsort(-near.likeness[near.owners], kind="stable")[:OF_SIMILAR_POSTS]]
+        chosen = {*texts[:BEST], *(texts[BEST:][at] for at in rng.permutation(len(texts[BEST:]))[:LOWER]), *similar}
+        chosen = [text for text in sorted(chosen - done.get(context, {}).keys(), key=key) if 0 < len(display(text)) < 220]
+        pools += [(context, chosen)] if chosen else []
+    write_sheets(out / "sheets", f"{language}-{corpus}-{kind.replace(' ', '-')}-{start}", corpus, pools, language)
+
+
+def write_sheets(folder, name, corpus, pools, language):
+    folder.mkdir(exist_ok=True)
+    blocks = [
+        "\n".join([" ⏎ ".join(map(display, context)), *map("{} {}".format, ascii_lowercase, map(display, texts))])
+        for context, texts in pools
+    ]
+    sheets = np.cumsum([len(block) for block in blocks]) // SHEET_CHARACTERS[language]
+    for sheet in np.unique(sheets):
+        own, path = np.flatnonzero(sheets == sheet), folder / f"{name}-{sheet}.txt"
+        path.write_text("".join(f"#{number} {blocks[at]}\n" for number, at in enumerate(own, 1)))
+        keys = [[key(*pools[at][0]), *map(key, pools[at][1])] for at in own]
+        path.with_suffix(".keys").write_text(json.dumps({"corpus": corpus, "pools": keys}))
+
+
+def read(out):
+    """A line whose letters are not exactly its context's is left out."""
+    for answers in sorted((out / "sheets").glob("*.labels")):
+        sheet, path = json.loads(answers.with_suffix(".keys").read_text()), HERE / "labels"
+        path /= f"{sheet['corpus']}.tsv"
+        found = set(path.read_text().splitlines()) if path.exists() else set()
+        for number, rest in re.findall(r"(?m)^#?(\d+) (.*)", answers.read_text()):
+            (context, *replies), labels = sheet["pools"][int(number) - 1], re.findall(r"([a-z])([012])", rest)
+            if "".join(letter for letter, _ in labels) == ascii_lowercase[: len(replies)]:
+                found.add("\t".join([context, *map("{}:{}".format, replies, (level for _, level in labels))]))
+        path.write_text("".join(f"{line}\n" for line in sorted(found)))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Data)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("action", choices=("draw", "read"))
+    parser.add_argument("draws", nargs="*")
+    given = parser.parse_args()
+    for corpus, kind, start, stop in zip(*[iter(given.draws)] * 4, strict=True):
+        draw(given.data, given.out, corpus, kind, int(start), int(stop))
+    if given.action == "read":
+        read(given.out)
+
+
+if __name__ == "__main__":
+    main()
