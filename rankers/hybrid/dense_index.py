@@ -74,7 +74,9 @@ def _popcount(context: Any, word: Any) -> Any:
 
 
 @numba.njit(cache=True, nogil=True)
-def _distances(signs: tuple, strong: tuple, words: np.ndarray, bonuses: np.ndarray, worth: int, out: np.ndarray) -> None:
+def _distances(
+    signs: tuple, strong: tuple, words: np.ndarray, bonuses: np.ndarray, worth: int, out: np.ndarray
+) -> None:
     """The query comes as tuples, whose length is known when this is compiled, so that the rows are vectorised."""
     for row in range(len(out)):
         total = -(np.int64(bonuses[row]) * worth >> 8)

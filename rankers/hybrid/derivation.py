@@ -17,7 +17,9 @@ _WORDING_WORTH = 0.4  # of a comment's wording in the search, against its cosine
 def derivation(weights: str | None) -> Derivation:
     """`weights` names a bundle."""
     comments = partial(_comments, weights) if weights else None
-    return Derivation(f"1 {version_of(weights)}", partial(_posts, weights), comments, summary=partial(_summary, weights))
+    return Derivation(
+        f"1 {version_of(weights)}", partial(_posts, weights), comments, summary=partial(_summary, weights)
+    )
 
 
 def _posts(weights: str | None, texts: Texts, survey: Arrays) -> Arrays:

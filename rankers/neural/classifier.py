@@ -27,4 +27,6 @@ class PairClassifier:
         options = {"truncation": True, "max_length": MAX_TOKENS, "padding": True, "return_tensors": "pt"}
         batches = (self.tokenizer(pairs[at : at + _BATCH], **options) for at in range(0, len(pairs), _BATCH))
         with torch.inference_mode():
-            return torch.cat([self.model(**each.to(self.model.device)).logits for each in batches]).float().cpu().numpy()
+            return (
+                torch.cat([self.model(**each.to(self.model.device)).logits for each in batches]).float().cpu().numpy()
+            )

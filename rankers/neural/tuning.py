@@ -14,8 +14,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits, softplus
 from indexer.corpus import Corpus
 from rankers.hybrid.conversation import level_targets
 from rankers.labels import Labelled
-from stc_core.devices import mixed_precision
 from rankers.neural.cross_encoder import CrossEncoder, Packed
+from stc_core.devices import mixed_precision
 from stc_core.protocols import Candidates
 from stc_core.seeds import seed_of
 from stc_core.training import Task, Training, train

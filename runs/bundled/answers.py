@@ -39,7 +39,7 @@ def measured(encoder, pairs, asked, embed):
     vectors = encoder.read(posts).meaning
     for question, right in asked:
         query = Query(encoder, [question])
-        rows = np.argsort(-vectors @ query.meaning)[: QUESTIONS]
+        rows = np.argsort(-vectors @ query.meaning)[:QUESTIONS]
         near = Neighbours(query, [posts[r] for r in rows], [answers[r] for r in rows], np.arange(len(rows)))
         offered = list(dict.fromkeys(near.comments))
         yield answer_features(near, offered, embed), near.sources(offered), np.equal(offered, right or "")

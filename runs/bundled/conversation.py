@@ -11,10 +11,10 @@ from safetensors.numpy import save_file
 from sklearn.neural_network import MLPClassifier
 
 import stc
-from rankers.hybrid.fitting import intercepts, ridge, wording_matrix
 from rankers.hybrid.bundle import encoder_of, path_of
 from rankers.hybrid.conversation import Measured, expected_gain
 from rankers.hybrid.dense_index import DenseIndex
+from rankers.hybrid.fitting import intercepts, ridge, wording_matrix
 from rankers.hybrid.retrieval import PostSearch
 from rankers.hybrid.settings import POSTS
 from stc_core.protocols import Contexts
@@ -106,7 +106,9 @@ def fit_network(inputs, targets, networks=NETWORKS):
     """Several small networks, whose mean is one wider network."""
     options = {"alpha": 0.3, "batch_size": 512, "learning_rate_init": 0.002, "max_iter": 14}
     with warnings.catch_warnings(action="ignore"):  # a few passes are meant
-        fitted = [MLPClassifier((HIDDEN,), random_state=seed, **options).fit(inputs, targets) for seed in range(networks)]
+        fitted = [
+            MLPClassifier((HIDDEN,), random_state=seed, **options).fit(inputs, targets) for seed in range(networks)
+        ]
     return {
         "hidden": np.hstack([each.coefs_[0] for each in fitted]),
         "hidden.bias": np.hstack([each.intercepts_[0] for each in fitted]),

@@ -33,9 +33,13 @@ def draw(data, out, corpus, kind, start, stop):
         store = workspace.corpus.store
         texts = store.texts("comment", store.find("comment", [reply.id for reply in replies]))
         near = workspace.pipeline(system).stages[0].scorer.posts(Contexts([context]))[0].near
-        similar = [near.comments[at] for at in np.argsort(-near.likeness[near.owners], kind="stable")[:OF_SIMILAR_POSTS]]
+        similar = [
+            near.comments[at] for at in np.argsort(-near.likeness[near.owners], kind="stable")[:OF_SIMILAR_POSTS]
+        ]
         chosen = {*texts[:BEST], *(texts[BEST:][at] for at in rng.permutation(len(texts[BEST:]))[:LOWER]), *similar}
-        chosen = [text for text in sorted(chosen - done.get(context, {}).keys(), key=key) if 0 < len(display(text)) < 220]
+        chosen = [
+            text for text in sorted(chosen - done.get(context, {}).keys(), key=key) if 0 < len(display(text)) < 220
+        ]
         pools += [(context, chosen)] if chosen else []
     write_sheets(out / "sheets", f"{language}-{corpus}-{kind.replace(' ', '-')}-{start}", corpus, pools, language)
 

@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     from stc.systems.resources import Resources
     from stc_core.parts import Part
 
-_INHERITED = "inherited"  # a format-1 hybrid kept no labels, so what they taught it is carried from training to training
+_INHERITED = (
+    "inherited"  # a format-1 hybrid kept no labels, so what they taught it is carried from training to training
+)
 
 
 def weights_of(corpus: Corpus) -> str | None:
@@ -50,7 +52,10 @@ def load_adaptation(resources: Resources, part: Part, folder: str = "") -> Adapt
         return Adaptation.open(encoder, part.folder / folder)
     if "learned" not in part.facts:
         return Adaptation.empty(encoder)
-    if not resources.has("dual-encoder") or resources.part("dual-encoder").fingerprint != part.built_from["dual-encoder"]:
+    if (
+        not resources.has("dual-encoder")
+        or resources.part("dual-encoder").fingerprint != part.built_from["dual-encoder"]
+    ):
         log.warning("hybrid's learned weights belong to a dual encoder that is gone: train it with its labels again.")
         return Adaptation.empty(encoder)
     return Adaptation.from_gains(encoder, resources.part("dual-encoder").array("hashes"), part.array("gram_weights"))
