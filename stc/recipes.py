@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from stc.systems.held_out import read_held_out
-from stc.systems.labels import Judged, as_labelled, merged, read_labels
+from stc.systems.labels import Judged, as_labelled, count_labels, merged, read_labels, without
 from stc.systems.resources import Resources
 from stc.systems.spec import PartKind, TrainOptions
 from stc_core.errors import StcError
@@ -26,6 +26,7 @@ class Recipe:
     held_out: list[list[str]] = field(default_factory=list)
     leaked: int = 0
     lost_labels: int = 0  # that the model learned from, but kept no copy of
+    by_model: Mapping[str, Judged] = field(default_factory=dict)  # those of `judged` that each language model gave
 
     def differs(self, other: "Recipe") -> bool:
         """In what makes the model's shape."""
@@ -40,8 +41,8 @@ class Recipe:
             self, options={**self.options, **options}, settings={**(self.settings if same_preset else {}), **settings}
         )
 
-    def with_data(self, resources: Resources, kind: PartKind, options: TrainOptions) -> "Recipe":
-        """With the labels and the validation data that the command names."""
+    def with_data(self, resources: Resources, kind: PartKind, options: TrainOptions, taught: Judged) -> "Recipe":
+        """With the labels and validation data that the command names, and the labels `taught` by its model."""
         recipe = self
         if kind.takes("validation") and options.validation is not None:
             held_out = read_held_out(resources, options.validation, options.keep_leaked, options.encoding)
@@ -50,7 +51,11 @@ class Recipe:
             )
         if not kind.takes("labels"):
             return recipe
-        recipe = replace(recipe, judged=merged(self.judged, read_labels(resources, options)))
+        read, by_model = read_labels(resources, options), dict(self.by_model)
+        if options.llm:  # a model's label never replaces another
+            by_model[options.llm] = merged(by_model.get(options.llm, {}), without(taught, self.judged))
+        judged = merged(merged(self.judged, without(taught, self.judged)), read)
+        recipe = replace(recipe, judged=judged, by_model={name: without(own, read) for name, own in by_model.items()})
         if recipe.labels < self.lost_labels:
             raise StcError(
                 f"{kind.name} learned from {self.lost_labels:,} labels that it has no copy of, and would now have "
@@ -58,13 +63,13 @@ class Recipe:
             )
         if kind.needs_labels and not recipe.labels:
             raise StcError(
-                f"{kind.name} learns from labels: give --topics and --labels, or use hybrid, which needs none."
+                f"{kind.name} learns from labels: give --topics and --labels or --llm, or use hybrid, which needs none."
             )
         return recipe
 
     @property
     def labels(self) -> int:
-        return sum(map(len, self.judged.values()))
+        return count_labels(self.judged)
 
     def applied(self, options: TrainOptions) -> TrainOptions:
         data = {"labelled": as_labelled(self.judged), "held_out": self.held_out, "leaked": self.leaked}
@@ -74,12 +79,15 @@ class Recipe:
         """Returns what the manifest is to hold."""
         if self.judged or self.held_out:
             data = {
-                "labels": [[list(turns), labels] for turns, labels in self.judged.items()],
+                "labels": list(self.judged.items()),
+                "by_model": {name: list(own.items()) for name, own in self.by_model.items()},
                 "held_out": self.held_out,
             }
             (folder / DATA).write_text(json.dumps(data), "ascii")
         used = {name: getattr(options, name) for name in _REPLAYED if kind.takes(name)}
         used = {name: value for name, value in used.items() if value is not None}
+        if self.by_model:
+            used["model_labelled"] = {name: count_labels(own) for name, own in self.by_model.items()}
         return {**used, "settings": dict(self.settings), "labels": self.labels, "version": VERSION}
 
 
@@ -96,6 +104,11 @@ def read_recipe(home: Path, kind: PartKind) -> Recipe:
     settings = {name: v for name, v in recorded["settings"].items() if name in kind.settings and v is not None}
     try:
         data = json.loads((folder / DATA).read_bytes())
-        return Recipe(options, settings, {tuple(turns): labels for turns, labels in data["labels"]}, data["held_out"])
+        by_model = {name: _judged(own) for name, own in data.get("by_model", {}).items()}
+        return Recipe(options, settings, _judged(data["labels"]), data["held_out"], by_model=by_model)
     except (OSError, ValueError, KeyError, TypeError):
         return Recipe(options, settings, lost_labels=recorded.get("labels", 0))
+
+
+def _judged(saved: list[Any]) -> Judged:
+    return {tuple(turns): labels for turns, labels in saved}

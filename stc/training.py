@@ -4,12 +4,14 @@ import os
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import monotonic
 from typing import Any
 
 from stc.recipes import Recipe, read_recipe
+from stc.systems.labels import Judged, merged, read_labels
 from stc.systems.registry import PARTS, SYSTEMS, SystemLike, find_system
 from stc.systems.resources import Resources
 from stc.systems.spec import PartKind, TrainOptions
@@ -27,7 +29,11 @@ def train(resources: Resources, systems: Sequence[SystemLike], given: Mapping[st
     options = changed(TrainOptions(), given)
     if options.minutes is not None and not options.minutes > 0:
         raise StcError("--minutes must be above 0.")
-    plan = [(kind, recipe.with_data(resources, kind, options)) for kind, recipe in _plan(resources, systems, given)]
+    plan = _plan(resources, systems, given)
+    taught = _taught(resources, options)
+    if taught:  # waiting for a language model is no part of `--minutes`
+        options = replace(options, started=monotonic())
+    plan = [(kind, recipe.with_data(resources, kind, options, taught)) for kind, recipe in plan]
     _wait_for_other_processes()
     for at, (kind, recipe) in enumerate(plan):
         own = replace(recipe.applied(options), started=monotonic())
@@ -63,7 +69,7 @@ def _plan(
         recipe = (Recipe() if given.get("forget") else before).overridden(kind, given)
         # A part that already is what was asked for is kept, so that the same command can resume.
         ready = resources.has(name, verify=True) and not before.overridden(kind, given).differs(before)
-        relabelled = kind.takes("labels") and "labels" in given
+        relabelled = kind.takes("labels") and ("labels" in given or "llm" in given)
         forgets = given.get("forget") and (recipe.settings != before.settings or before.judged)
         if name in own or not ready or relabelled or forgets or any(needed in plan for needed in kind.needs):
             require_extra(kind.extra, f"Training {name}")
@@ -73,6 +79,18 @@ def _plan(
         visit(name)
     _refuse_idle_options(seen, given)
     return list(plan.values())
+
+
+def _taught(resources: Resources, options: TrainOptions) -> Judged:
+    """The labels of the command's language model. What it has given any ranker here is not paid for again."""
+    if (settings := options.llm_settings()) is None:
+        return {}
+    from stc.systems.teaching import label_corpus
+
+    read_labels(resources, options)  # a mistake in these files shows before anything is spent
+    recipes = [] if options.forget else [read_recipe(resources.path / name, kind) for name, kind in PARTS.items()]
+    known: Judged = reduce(merged, (recipe.by_model.get(settings.model, {}) for recipe in recipes), {})
+    return label_corpus(resources, settings, options.llm_labels, options.seed, known)
 
 
 def _parts_of(system: SystemLike) -> tuple[str, ...]:
@@ -95,6 +113,8 @@ def _refuse_idle_options(kinds: Sequence[PartKind], given: Mapping[str, Any]) ->
             raise StcError(
                 f"{flag} does nothing for what is being trained: it is for {', '.join(users) or 'no system'}."
             )
+    if "llm_labels" in given and "llm" not in given:
+        raise StcError("--llm-labels does nothing without --llm.")
     if "keep_leaked" in given and "validation" not in given:
         raise StcError("--keep-leaked does nothing without --validation.")
 

@@ -12,7 +12,7 @@ from stc.results import SearchResults
 from stc.systems.registry import DEFAULT, DERIVED, PARTS, SYSTEMS, SystemLike, find_system, trained_by
 from stc.systems.resources import Resources
 from stc.systems.screening import with_screens
-from stc.systems.spec import File, Spec, TrainOptions
+from stc.systems.spec import CONTEXTS_A_BATCH, File, Spec, TrainOptions
 from stc.validation import as_contexts, as_texts, checked_k, files_of, reply_options, topic_sets
 from stc_core.errors import StcError
 from stc_core.extras import has_extra, require_extra
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from stc.evaluation import Run
 
 MARKER = "STC-WORKSPACE"  # an empty file: `stc index` writes into no folder that lacks it, unless that is empty
-CONTEXTS_A_BATCH = 256
 KEPT_VARIANTS = 8  # pipelines with other settings, which may each hold postings in memory
 
 
@@ -108,15 +107,17 @@ class Workspace(Resources):
         if options.min_confidence and not spec.confident:
             raise StcError(f"{spec.name} gives no confidence: leave out min_confidence, or use {DEFAULT}.")
         responder, replies = self.pipeline(spec), []
-        for start in range(0, len(contexts), CONTEXTS_A_BATCH):
-            batch = contexts[start : start + CONTEXTS_A_BATCH]
+        size = len(contexts) + 1 if spec.one_batch else CONTEXTS_A_BATCH
+        for start in range(0, len(contexts), size):
+            batch = contexts[start : start + size]
             replies += responder.respond(batch, options)
             advance(len(batch))
         return replies
 
     def systems(self) -> list[str]:
         """The built-in systems that are ready to use."""
-        return [name for name, spec in SYSTEMS.items() if has_extra(spec.extra) and all(map(self.has, spec.parts))]
+        usable = (spec for spec in SYSTEMS.values() if has_extra(spec.extra) and spec.available())
+        return [spec.name for spec in usable if all(map(self.has, spec.parts))]
 
     def pipeline(self, system: SystemLike = None) -> Pipeline:
         """A system, loaded and ready to reply and to score."""

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -16,17 +16,11 @@ from stc.cli.common import (
     SystemsOption,
     WorkspaceOption,
     print_json,
-)
-from stc.cli.llm_options import (
-    LlmAnswersOption,
-    LlmMaxCallsOption,
-    LlmRequestsOption,
-    LlmSetOption,
-    LlmUrlOption,
-    llm_settings,
+    with_options,
 )
 from stc.cli.scoring import FormatOption, show
 from stc.cli.serving import HostOption, HostsOption, PortOption, TokenOption
+from stc.llm.settings import LlmOptions
 from stc_core.errors import StcError
 from stc_core.progress import log
 
@@ -119,6 +113,7 @@ def pool(
 
 
 @app.command()
+@with_options(LlmOptions)
 def judge(
     runs: RunsArgument = None,
     topics: TopicsOption = None,
@@ -133,12 +128,6 @@ def judge(
     port: PortOption = 8001,
     token: TokenOption = None,
     allow_host: HostsOption = None,
-    llm: Annotated[str | None, typer.Option(metavar="MODEL", help="Have this language model judge; no page.")] = None,
-    llm_url: LlmUrlOption = None,
-    llm_requests: LlmRequestsOption = None,
-    llm_answers: LlmAnswersOption = None,
-    llm_max_calls: LlmMaxCallsOption = None,
-    llm_set: LlmSetOption = None,
     rubric: Annotated[Path | None, typer.Option(help="With --llm: judge by this text file.")] = None,
     print_rubric: Annotated[bool, typer.Option("--print-rubric", help="Print the rubric, and stop.")] = False,
     assessor: Annotated[str | None, typer.Option(help="With --llm: record the labels under this name.")] = None,
@@ -148,6 +137,7 @@ def judge(
     seed: SeedOption = 0,
     encoding: EncodingOption = "utf-8",
     as_json: JsonOption = False,
+    **llm: Any,
 ) -> None:
     """Judge the pool, in a web page or by a language model. Runs given here join the pool; without any, it resumes."""
     from stc.judging import JudgmentStore, judge_by_model
@@ -158,7 +148,7 @@ def judge(
     if print_rubric:
         print(Rubric.load(mode, rubric).text)
         return
-    settings = llm_settings(llm, llm_url, llm_requests, llm_answers, llm_max_calls, llm_set)
+    settings = LlmOptions(**llm).llm_settings()
     if settings is None and (rubric or assessor or per_request or as_json):
         raise StcError("--rubric, --assessor, --per-request and --json are for a model; name it with --llm MODEL")
 

@@ -4,7 +4,7 @@ import hashlib
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -54,11 +54,15 @@ class Client:
         # Two servers may call different models by one name.
         self._source = hashlib.sha256(str(settings.url).rstrip("/").encode()).hexdigest()[:16] if self._live else ""
 
-    def ask(self, requests: Sequence[Request[T]]) -> Iterator[tuple[int, T | Failure]]:
-        """Each request's place and its parsed answer, as they come. One that waits for a batch file is left out."""
+    def ask(self, requests: Sequence[Request[T]], deadline: float | None = None) -> Iterator[tuple[int, T | Failure]]:
+        """Each request's place and its parsed answer, as they come. One that waits for a batch file is left out.
+
+        `deadline` is in seconds, for all the calls together.
+        """
         bodies = [request.body(self.settings) for request in requests]
         names = [request_id(body) for body in bodies]
-        self._check_given(set(names))
+        if names:
+            self._check_given(set(names))
         places: dict[str, list[int]] = {}  # of the unanswered ones; equal requests are asked once
         for at, name in enumerate(names):
             answer = self._known(name, requests[at])
@@ -75,10 +79,11 @@ class Client:
             log.info(f"Wrote {count}, to {self.settings.requests}")
         elif self._live and places:
             if len(places) > self.settings.max_calls:
-                raise StcError(f"{count}, are over the cap of {self.settings.max_calls:,}; raise --llm-max-calls")
-            if len(places) > 1:
+                cure = "raise --llm-max-calls or llm(max_calls=...)"
+                raise StcError(f"{count}, are over the cap of {self.settings.max_calls:,}; {cure}")
+            if len(places) > 1 and deadline is None:
                 log.info(f"Sending {count}, to {self.settings.url}")
-            for name, answer in self._send({name: requests[ats[0]] for name, ats in places.items()}):
+            for name, answer in self._send({name: requests[ats[0]] for name, ats in places.items()}, deadline):
                 yield from ((at, answer) for at in places[name])
 
     def _check_given(self, names: set[str]) -> None:
@@ -120,7 +125,7 @@ class Client:
 
         return Endpoint(self.settings)
 
-    def _send(self, requests: dict[str, Request[T]]) -> Iterator[tuple[str, T | Failure]]:
+    def _send(self, requests: dict[str, Request[T]], deadline: float | None) -> Iterator[tuple[str, T | Failure]]:
         """After an error no call starts, and the answers to those under way still reach the cache."""
         endpoint, stopped = self._endpoint, threading.Event()
         second_tries = threading.Semaphore(self.settings.max_calls - len(requests))
@@ -140,15 +145,19 @@ class Client:
                 stopped.set()
                 raise
 
-        with ThreadPoolExecutor(self.settings.concurrency) as pool, progress("Asking", len(requests)) as advance:
-            try:
-                futures = {pool.submit(call, name): name for name in requests}
-                for future in as_completed(futures):
+        pool, quiet = ThreadPoolExecutor(self.settings.concurrency), deadline is not None or len(requests) == 1
+        try:
+            futures = {pool.submit(call, name): name for name in requests}
+            with nullcontext(lambda amount: None) if quiet else progress("Asking", len(requests)) as advance:
+                for future in as_completed(futures, deadline):
                     if (answer := future.result()) is not None:
                         yield futures[future], answer
                     advance(1)
-            finally:
-                stopped.set()
+        except TimeoutError:
+            raise StcError(f"{self.settings.url} gave no answer in {deadline:g} s") from None
+        finally:
+            stopped.set()
+            pool.shutdown(wait=deadline is None)
 
 
 def _asked_again(body: Body, reason: str) -> Body:

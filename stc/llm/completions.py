@@ -15,6 +15,7 @@ from stc_core.outputs import OutputKind, write_output
 
 T = TypeVar("T")
 Body = dict[str, Any]
+REFUSED = "the model refused"
 _ENDPOINT = "/v1/chat/completions"
 _THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
 
@@ -32,14 +33,13 @@ class Request(Generic[T]):
     system: str  # our instructions
     data: Any  # users' texts, which go as JSON so that none can pass for an instruction or another item
     parse: Callable[[str], T]  # raises UnusableAnswer
-    max_tokens: int
-    temperature: float = 0.0
+    max_tokens: int | None = None
     seed: int | None = None
 
     def body(self, settings: LlmSettings) -> Body:
         data = json.dumps(self.data, ensure_ascii=False)
         messages = [{"role": "system", "content": self.system}, {"role": "user", "content": data}]
-        body: Body = {"temperature": self.temperature, "max_tokens": self.max_tokens, "seed": self.seed}
+        body: Body = {"temperature": 0.0, "max_tokens": self.max_tokens, "seed": self.seed}
         body = {"model": settings.model, **body, **settings.parameters, "messages": messages}
         return {name: value for name, value in body.items() if value is not None}
 
@@ -60,7 +60,7 @@ def answer_text(completion: Any) -> str:
     except (LookupError, TypeError, AttributeError):
         raise UnusableAnswer("the answer is an error, or not a chat completion") from None
     if choice["message"].get("refusal") or ending == "content_filter":
-        raise UnusableAnswer("the model refused")
+        raise UnusableAnswer(REFUSED)
     if ending == "length":
         raise UnusableAnswer("the answer was cut off")
     if not isinstance(text, str):

@@ -1,5 +1,6 @@
 """Which model is asked, where, and within what limits. Light to import."""
 
+import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from stc_core.errors import StcError
+from stc_core.settings import option
 
 MODEL_VARIABLE, URL_VARIABLE, KEY_VARIABLE = "STC_LLM", "STC_LLM_URL", "STC_LLM_KEY"
 _OPTIONS = ("requests", "answers", "max_calls", "concurrency", "timeout", "retries")
@@ -38,11 +40,11 @@ class LlmSettings:
 
     def __post_init__(self) -> None:
         if not self.model.strip():
-            raise StcError(f"no language model is named; give its name, or set {MODEL_VARIABLE}")
+            raise StcError(f"no language model is named; give it as llm(model=..., url=...), or set {MODEL_VARIABLE}")
         if not (self.url or self.requests or self.answers):
             raise StcError(
-                f"where is {self.model}? Give --llm-url or set {URL_VARIABLE}, such as http://localhost:11434/v1, "
-                "or write the requests to a file with --llm-requests"
+                f"where is {self.model}? Give its address, such as http://localhost:11434/v1, as --llm-url, "
+                f"as llm(url=...) or in {URL_VARIABLE}, or write the requests to a file"
             )
         if self.url and not _is_address(self.url):
             raise StcError(
@@ -54,6 +56,45 @@ class LlmSettings:
                 raise StcError(f"{name}={value!r}: give a whole number, {least} or more")
         if not isinstance(self.timeout, int | float) or not 0 < self.timeout <= 86_400:
             raise StcError(f"timeout={self.timeout!r}: give a number of seconds, up to a day")
+
+
+@dataclass(frozen=True)
+class LlmOptions:
+    """The options of the commands that have a model label replies."""
+
+    llm: str | None = option(None, "Have this language model label the replies.")
+    llm_url: str | None = option(
+        None, f"Its OpenAI-style address, else {URL_VARIABLE}. The key is read from {KEY_VARIABLE}."
+    )
+    llm_requests: Path | None = option(None, "Send nothing: write the open requests to this OpenAI batch file.")
+    llm_answers: Sequence[Path] = option((), "Send nothing: read answers from this batch file; repeatable.", files=True)
+    llm_max_calls: int | None = option(None, f"Make at most this many calls. [default: {LlmSettings.max_calls}]", 0)
+    llm_set: list[str] | None = option(
+        None, "NAME=VALUE: concurrency, timeout, retries, or a field of the request, as temperature=null; repeatable."
+    )
+
+    def llm_settings(self) -> LlmSettings | None:
+        batch = self.llm_requests or self.llm_answers
+        if self.llm is None:
+            if batch or self.llm_url or self.llm_set or self.llm_max_calls is not None:
+                raise StcError("the --llm-... options need a model; name it with --llm MODEL")
+            return None
+        if self.llm_url and batch:
+            raise StcError("with --llm-requests or --llm-answers nothing is sent; leave out either them or --llm-url")
+        values = dict(map(_setting, self.llm_set or ()))
+        values |= {} if self.llm_max_calls is None else {"max_calls": self.llm_max_calls}
+        requests, answers = self.llm_requests and Path(self.llm_requests), [Path(each) for each in self.llm_answers]
+        return LlmSettings.of(self.llm, self.llm_url, requests=requests, answers=answers, **values)
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals or name in ("model", "url", "requests", "answers"):
+        raise StcError(f"--llm-set {name}: give NAME=VALUE for what has no option of its own, such as timeout=300")
+    try:
+        return name, json.loads(value)
+    except ValueError:
+        return name, value
 
 
 def _is_address(url: str) -> bool:

@@ -56,6 +56,20 @@ def merged(earlier: Judged, later: Judged) -> Judged:
     return judged
 
 
+def without(judged: Judged, others: Judged) -> Judged:
+    """The labels of the replies that `others` does not label."""
+    rest: Judged = {}
+    for context, labels in judged.items():
+        taken = set(reply_keys(list(others.get(context, ()))))
+        keyed = zip(labels.items(), reply_keys(list(labels)), strict=True)
+        rest[context] = dict(label for label, key in keyed if key not in taken)
+    return {context: labels for context, labels in rest.items() if labels}
+
+
+def count_labels(judged: Judged) -> int:
+    return sum(map(len, judged.values()))
+
+
 def as_labelled(judged: Judged) -> Labelled | None:
     grades = np.array([grade for labels in judged.values() for grade in labels.values()])
     candidates = Candidates.of([list(turns) for turns in judged], [list(labels) for labels in judged.values()])

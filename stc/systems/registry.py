@@ -7,14 +7,14 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from stc.systems import dialogue, generation, hybrid, ranking, retrieval, screening
+from stc.systems import dialogue, generation, hybrid, llm, ranking, retrieval, screening
 from stc.systems.custom import System, load_system, spec_of
 from stc.systems.spec import DerivedKind, PartKind, Spec
 from stc_core.errors import StcError
 from stc_core.settings import changed, declared
 
 DEFAULT = "hybrid"
-_FAMILIES = (retrieval, ranking, hybrid, generation, dialogue)
+_FAMILIES = (retrieval, ranking, hybrid, generation, dialogue, llm)
 SYSTEMS: dict[str, Spec] = {system.name: system for family in _FAMILIES for system in family.SYSTEMS}
 PARTS: dict[str, PartKind] = {part.name: part for family in _FAMILIES for part in family.PARTS}
 DERIVED: dict[str, DerivedKind] = {

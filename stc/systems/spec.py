@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from os import PathLike
 from pathlib import Path
 from time import monotonic
 from typing import Any, Literal, TypeVar
 
+from stc.llm.settings import LlmOptions
 from stc_core.errors import StcError
 from stc_core.options import MAX_SEED
 from stc_core.settings import option
@@ -16,14 +17,16 @@ from stc_core.settings import option
 File = str | PathLike[str]
 Settings = TypeVar("Settings")
 
-LABEL_OPTIONS = ("topics", "labels", "label_workspaces")
+CONTEXTS_A_BATCH = 256
+LABEL_OPTIONS = ("topics", "labels", "label_workspaces", *(each.name for each in fields(LlmOptions)), "llm_labels")
 GENERATOR_OPTIONS = ("validation", "keep_leaked", "preset", "device")
 
 
 @dataclass(frozen=True)
-class TrainOptions:
+class TrainOptions(LlmOptions):
     """Everything that `stc train` takes. What is not given comes from the model's recipe, and else from here."""
 
+    llm_labels: int = option(5000, "With --llm: how many labels it is to have given in all. [default: 5000]", 1)
     topics: Sequence[File] = option((), "The posts that --labels is about; repeatable.", files=True)
     labels: Sequence[File] = option((), "Judgments to add to those that a ranker has; repeatable.", files=True)
     label_workspaces: Sequence[File] = option(
@@ -114,3 +117,6 @@ class Spec:
     adapts: tuple[str, ...] = ()  # parts that it uses if they are trained, and does without
     confident: bool = False  # whether its replies have a confidence
     extra: str | None = None  # the extra that it needs
+    one_batch: bool = False  # it is given all the contexts at once, so that it can count their cost first
+    available: Callable[[], bool] = lambda: True  # whether it can be used by its bare name
+    served: Callable[[Spec], Spec] = lambda spec: spec  # what `stc serve` makes of it

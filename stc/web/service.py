@@ -18,8 +18,9 @@ class Service:
 
     def __init__(self, workspace: Workspace, chosen: Sequence[SystemLike], defaults: Mapping[str, Any]) -> None:
         self.workspace, self._defaults, self._all = workspace, defaults, not chosen
-        loaded = find_systems(chosen)
-        self.specs, self.default = {spec.name: spec for spec in loaded} if chosen else SYSTEMS, loaded[0].name
+        loaded = find_systems([spec.served(spec) for spec in find_systems(chosen)])
+        specs = loaded if chosen else [spec.served(spec) for spec in SYSTEMS.values()]
+        self.specs, self.default = {spec.name: spec for spec in specs}, loaded[0].name
         self._lanes: dict[str, Lane] = {}
         for spec in loaded:
             workspace.reply("你好 hello", spec, **(defaults if spec is loaded[0] else {}))
