@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -87,7 +87,10 @@ class Pipeline:
         return candidates.scores
 
     def respond(self, contexts: Sequence[Context], options: ReplyOptions) -> list[Replies]:
-        batch, answers = Contexts(contexts, options), [Replies() for _ in contexts]
+        """Given the same `Contexts` again, stages find what they worked out about it before."""
+        reused = isinstance(contexts, Contexts) and contexts.options == options
+        batch = cast(Contexts, contexts) if reused else Contexts(contexts, options)
+        answers = [Replies() for _ in contexts]
         for screen in self.screens:
             for answer, reason in zip(answers, screen.refuse(batch), strict=True):
                 answer.reason = answer.reason or reason

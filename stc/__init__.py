@@ -10,6 +10,8 @@ from stc_core.version import VERSION
 if TYPE_CHECKING:
     from stc.evaluation import Qrels, Run, compare, evaluate
     from stc.indexing import index
+    from stc.selecting import select
+    from stc.sweeping import sweep
     from stc.systems.custom import System
     from stc.systems.spec import File
     from stc.workspace import Workspace
@@ -27,6 +29,8 @@ __all__ = [
     "evaluate",
     "index",
     "open",
+    "select",
+    "sweep",
 ]
 __version__ = VERSION
 
@@ -36,6 +40,8 @@ _HOMES = {
     "System": "stc.systems.custom",
     "Workspace": "stc.workspace",
     "index": "stc.indexing",
+    "select": "stc.selecting",
+    "sweep": "stc.sweeping",
     **dict.fromkeys(["Qrels", "Run", "compare", "evaluate"], "stc.evaluation"),
 }
 

@@ -5,6 +5,8 @@ from numbers import Integral
 from os import PathLike
 from typing import Any
 
+from indexer.readers import names
+from indexer.tables import pick
 from stc.systems.spec import File
 from stc_core.errors import StcError
 from stc_core.options import MAX_REPLIES
@@ -12,6 +14,7 @@ from stc_core.protocols import Context, ReplyOptions
 from stc_core.settings import changed
 
 MAX_TEXT_LENGTH = 100_000
+_ROW_KEYS = {"post": names.POST + names.TEXT, "label": ("label", "level", "relevance")}
 
 
 def _check_list(given: object, what: str) -> None:
@@ -62,10 +65,19 @@ def files_of(files: Any) -> list[File]:
     return listed
 
 
-def topic_sets(topics: Any) -> list[Any]:
-    """A list of files, dicts or frames is several sets of topics; anything else is one."""
-    if isinstance(topics, list | tuple | Iterator):
-        topics = list(topics)
-        if not any(isinstance(each, list | tuple) for each in topics):
-            return topics
-    return [] if topics is None else [topics]
+def tables_of(given: Any) -> list[Any]:
+    """Files, or objects in their place. A list is one table if it holds rows, and otherwise several."""
+    if given is None:
+        return []
+    given = list(given) if isinstance(given, Iterator | tuple) else given
+    rows = isinstance(given, list) and any(map(_is_row, given))
+    return given if isinstance(given, list) and not rows else [given]
+
+
+def _is_row(value: Any) -> bool:
+    """Rather than a dict by topic."""
+    return isinstance(value, list | tuple) or (isinstance(value, Mapping) and bool(pick(value, _ROW_KEYS)))
+
+
+def is_given(value: Any) -> bool:
+    return value is not None and value is not False and not (isinstance(value, list | dict) and not value)

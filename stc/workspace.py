@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,13 +14,13 @@ from stc.results import SearchResults
 from stc.systems.registry import DEFAULT, DERIVED, PARTS, SYSTEMS, SystemLike, find_system, trained_by
 from stc.systems.resources import Resources
 from stc.systems.screening import with_screens
-from stc.systems.spec import CONTEXTS_A_BATCH, File, Spec, TrainOptions
-from stc.validation import as_contexts, as_texts, checked_k, files_of, reply_options, topic_sets
+from stc.systems.spec import CONTEXTS_A_BATCH, Spec, TrainOptions
+from stc.validation import as_contexts, as_texts, checked_k, files_of, is_given, reply_options, tables_of
 from stc_core.errors import StcError
 from stc_core.extras import has_extra, require_extra
 from stc_core.parts import MissingPartError
 from stc_core.progress import progress
-from stc_core.protocols import FIELDS, MAX_HITS, Candidates, Context, Field, Replies, ReplyOptions
+from stc_core.protocols import FIELDS, MAX_HITS, Candidates, Context, Field, Replies, Reply, ReplyOptions
 from stc_core.settings import declared
 
 if TYPE_CHECKING:
@@ -67,12 +69,11 @@ class Workspace(Resources):
         texts = as_texts([texts] if isinstance(texts, str) else texts)
         return SearchResults(self.corpus, field, self.corpus.search(texts, field, checked_k(k, MAX_HITS)))
 
-    def run(
-        self, topics: File | Iterable[Any], system: SystemLike = None, *, encoding: str = "utf-8", **options: Any
-    ) -> Run:
-        """Ten replies to each post in a topic file, dict, data frame or list. A run never holds a fallback."""
+    def run(self, topics: Any, system: SystemLike = None, *, encoding: str = "utf-8", **options: Any) -> Run:
+        """Ten replies to each post in a topic file, a dict or a data frame. A run never holds a fallback."""
         from indexer.readers import read_topics
         from stc.evaluation import Run
+        from stc.provenance import provenance
 
         if "k" in options:
             raise StcError("A run has ten replies a topic: leave k out, or use reply_many.")
@@ -80,8 +81,9 @@ class Workspace(Resources):
         spec, asked = find_system(system), reply_options(10, options | {"fallback": None})
         with progress(f"Running {spec.name}", len(posts)) as advance:
             found = self._respond(as_contexts(as_texts(posts.values())), spec, asked, advance)
-        replies = dict(zip(posts, found, strict=True))
-        return Run.from_replies(spec.name, spec.description, replies, posts, comment_texts=self.comment_texts)
+        replies = dict(zip(posts, map(_never_rising, found), strict=True))
+        run = Run.from_replies(spec.name, spec.description, replies, posts, comment_texts=self.comment_texts)
+        return replace(run, provenance=provenance(self, spec, asked, posts))
 
     def train(self, *systems: SystemLike | Sequence[SystemLike], **options: Any) -> list[str]:
         """Train systems; `options` are the fields of TrainOptions. Returns the names of the parts trained."""
@@ -89,8 +91,8 @@ class Workspace(Resources):
 
         for name, (_, about) in declared(TrainOptions).items():
             if about.get("files"):
-                options[name] = (topic_sets if name == "topics" else files_of)(options.get(name))
-        given = {name: value for name, value in options.items() if value is not False and value not in (None, [], {})}
+                options[name] = (files_of if name == "label_workspaces" else tables_of)(options.get(name))
+        given = {name: value for name, value in options.items() if is_given(value)}
         named: list[Any] = [
             each for group in systems for each in (group if isinstance(group, list | tuple) else [group])
         ]
@@ -138,3 +140,10 @@ class Workspace(Resources):
 
     def cure(self, name: str) -> str:
         return super().cure(trained_by(name))
+
+
+def _never_rising(replies: Iterable[Reply]) -> Iterable[Reply]:
+    """A run goes by its scores, and must keep the system's order even where that does not."""
+    return accumulate(
+        replies, lambda last, reply: replace(reply, score=last.score) if reply.score > last.score else reply
+    )

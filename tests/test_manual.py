@@ -71,6 +71,15 @@ def test_a_users_ranker_is_compared_with_r2_in_under_15_lines(sample, tmp_path, 
     assert re.search(r"Tukey.*R2\s+mine|Tukey.*mine\s+R2", capsys.readouterr().out, re.DOTALL)
 
 
+@pytest.mark.latex
+def test_the_experiment_ends_in_a_table_that_compiles(tmp_path, monkeypatch, compile_latex):
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(blocks("docs/experiments.md", "python")), {})
+    table = Path("table.tex").read_text("utf-8")
+    assert all(text in table for text in ("R2 &", "R2(cross-validated) &", "overlap &", "nDCG@10", r"\textbf"))
+    compile_latex(r"\input{table}")
+
+
 def test_the_chinese_readme_gives_the_same_commands():
     assert commands("README.zh.md") == commands("README.md")
 

@@ -25,6 +25,10 @@ class InMemory:
                 raise StcError(f"{self.name}, record {number}: a number among the turns; give dicts, or texts alone")
             yield number, _plain(row)
 
+    def rows(self) -> Iterator[Any]:
+        """Each record, for tables in which a number is no mistake."""
+        return map(_plain, self._rows())
+
     def _rows(self) -> Iterable[Any]:
         records = self.records
         if hasattr(records, "itertuples"):  # pandas

@@ -1,7 +1,7 @@
 """Response selection files: contexts, each with candidates that are labelled right or wrong."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, dropwhile, groupby
 from pathlib import Path
@@ -41,10 +41,14 @@ class Selection:
 def read_selection(path: str | Path, encoding: str = "utf-8") -> Selection:
     """Douban's `label<TAB>turn<TAB>...<TAB>candidate` lines, or DailyDialog++'s JSON Lines."""
     file = TextFile(path, encoding)
-    lines = _json_lines(file) if looks_like_json(file) else _delimited_lines(file)
+    return grouped(_json_lines(file) if looks_like_json(file) else _delimited_lines(file), str(path))
+
+
+def grouped(lines: Iterable[_Line], source: str) -> Selection:
+    """Lines of turns, candidate and label. Those of one context stand together."""
     groups = [list(group) for _, group in groupby(lines, key=lambda line: line[0])]
     if not groups:
-        raise StcError(f"{path} holds no candidates; write a label, the turns and a candidate on each line")
+        raise StcError(f"{source} holds no candidates; write a label, the turns and a candidate on each line")
     if 2 * sum(len(group) == GROUP for group in groups) > len(groups):  # one context may stand twice in a row
         groups = [part for group in groups for part in _tens(group)]
     contexts = [group[0][0] for group in groups]

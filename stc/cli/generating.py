@@ -30,6 +30,9 @@ def measure(
     dialogues: Annotated[Path, Argument(help="Held-out pairs or dialogues, in any form that `stc index` reads.")],
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     systems: SystemsOption = None,
+    replies: Annotated[
+        list[Path] | None, Option(help="Another system's replies, one a line for each dialogue; repeatable.")
+    ] = None,
     keep_leaked: Annotated[bool, Option("--keep-leaked", help="Keep dialogues that are also in the corpus.")] = False,
     perplexity: Annotated[bool, Option(help="Perplexities compare only under one vocabulary.")] = True,
     encoding: EncodingOption = "utf-8",
@@ -40,8 +43,9 @@ def measure(
     """Perplexity, BLEU and Distinct-n on each dialogue's last turn."""
     from stc.generation_measures import measure_systems
 
-    opened = stc.open(workspace)
-    results = measure_systems(opened, dialogues, systems or (), keep_leaked, perplexity, encoding, **options)
+    given = {str(path): path for path in replies or ()}
+    opened = stc.open(workspace) if systems or not given or workspace.expanduser().exists() else None
+    results = measure_systems(opened, dialogues, systems or (), keep_leaked, perplexity, encoding, given, **options)
     show(results, style, as_json)
 
 

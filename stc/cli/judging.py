@@ -257,6 +257,7 @@ def _pool(
 ) -> tuple["JudgmentStore", list["Item"]]:
     from indexer.readers import read_topics
     from stc.evaluation import Qrels, Run
+    from stc.evaluation.provenance import only_runs
     from stc.evaluation.report import load_runs
     from stc.judging import JudgmentStore, pool_pairs, pool_replies
 
@@ -268,7 +269,7 @@ def _pool(
         return store, pool_pairs(store, answered, contexts, seed)
     if not runs or not topics or dialogues or systems:
         raise StcError("give run files and their --topics FILE, or --dialogues FILE and two or more -s SYSTEM")
-    posts, loaded = read_topics(topics, encoding), [Run.read(run, encoding) for run in runs]
+    posts, loaded = read_topics(topics, encoding), [Run.read(run, encoding) for run in only_runs(runs)]
     judged = Qrels.read(*qrels, encoding=encoding) if qrels else None
     lookup = _comment_texts(workspace, needed=any(run.kind == "retrieval" for run in loaded))
     loaded = [run.with_texts(lookup) for run in load_runs(loaded, None)[0]]

@@ -1,4 +1,4 @@
-"""`stc reply`, `stc chat`, `stc run` and `stc select`."""
+"""`stc reply`, `stc chat` and `stc run`."""
 
 import sys
 from pathlib import Path
@@ -109,25 +109,3 @@ def run(
             print(written[spec.name], flush=True)
     if as_json:
         print_json(written)
-
-
-@app.command()
-def select(
-    file: Annotated[Path, Argument(help="Lines of label, turns and candidate, separated by tabs.")],
-    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
-    system: SystemOption = None,
-    encoding: EncodingOption = "utf-8",
-    as_json: JsonOption = False,
-) -> None:
-    """Rank given candidates, and score the ranking: MAP, MRR, P@1 and R10@k."""
-    from indexer.readers import read_selection
-    from stc.evaluation import selection_measures
-
-    given = read_selection(file, encoding)
-    scores = stc.open(workspace).score_many(given.contexts, given.candidates, system)
-    measures = selection_measures(given.labels, scores)
-    if as_json:
-        print_json(measures)
-    else:
-        for measure, value in measures.items():
-            print(f"{measure:<20}{value:.4f}" if isinstance(value, float) else f"{measure:<20}{value}")

@@ -5,7 +5,7 @@ from stc.evaluation.comparison import Comparison, compare
 from stc.evaluation.qrels import Label, Qrels, labelled_replies
 from stc.evaluation.report import Report, evaluate
 from stc.evaluation.runs import Entry, Run
-from stc.evaluation.selection import selection_measures
+from stc.evaluation.selection import SelectionReport
 from stc.evaluation.trec import export_trec
 
 __all__ = [
@@ -15,10 +15,10 @@ __all__ = [
     "Qrels",
     "Report",
     "Run",
+    "SelectionReport",
     "check_run",
     "compare",
     "evaluate",
     "export_trec",
     "labelled_replies",
-    "selection_measures",
 ]

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from indexer.readers import read_topics
 from stc.evaluation.diversity import Diversity, diversity
 from stc.evaluation.items import File
 from stc.evaluation.named_measures import MeasureNames
@@ -96,11 +97,13 @@ class Comparison(TestedScores, Report):
         header = ["kind (runs)", *self.measures, "types", "tokens", "mean length", "best run (its nG@1)"]
         return Table("Means over the runs of each kind", header, rows)
 
-    def save_html(self, path: File, posts: Mapping[str, str] | None = None, command: str = "") -> Path:
-        """One self-contained page. Run files lack the posts, so give them by topic id."""
+    def save_html(self, path: File, posts: Any = None, command: str = "") -> Path:
+        """One self-contained page. Run files lack the posts, so give the topics."""
         from stc.evaluation.page import write_report
 
-        return write_report(self, Path(path), posts or {}, command)
+        return write_report(
+            self, Path(path), posts if isinstance(posts, dict) else {} if posts is None else read_topics(posts), command
+        )
 
     def save_plots(self, folder: File, file_type: str = "svg") -> list[Path]:
         from stc.evaluation.plots import save_plots

@@ -25,7 +25,7 @@ DEFAULT_GAINS: Gains = (1.0, 3.0)
 GAINS_LINE = "# gains "
 MODEL_LINE = "# model-labelled by "
 _LEVEL = re.compile(r"L?(\d{1,3})(?:[.,]0+)?", re.IGNORECASE)
-_SIGNED = re.compile(r"L?(-?\d+)(?:[.,](\d+))?", re.IGNORECASE)
+_SIGNED = re.compile(r"L?([-+]?\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)", re.IGNORECASE)
 _COLUMNS = {
     "topic": (*TOPIC_NAMES, "query", "post"),
     "item": (*ID_NAMES, "reply", "comment", "item"),
@@ -56,11 +56,12 @@ def parse_level(label: str) -> int | None:
 def _judged_level(label: str) -> int:
     """A negative level is not relevant, as in trec_eval."""
     match = _SIGNED.fullmatch(label.strip())
-    if match and int(match[2] or 0):
+    if not match or (level := float(match[1].replace(",", "."))) > 999:
+        cause = f", as {label!r:.30} is no level" if label else ""
+        raise ValueError(f"not a judgment{cause}; write `topic item L2` or `topic 0 item 2`")
+    if not level.is_integer():
         raise ValueError(f"the level is {label}, but levels are whole numbers; scale them to 0, 1, 2 and so on")
-    if not match or int(match[1]) > 999:
-        raise ValueError("not a judgment; write `topic item L2` or `topic 0 item 2`")
-    return max(int(match[1]), 0)
+    return max(int(level), 0)
 
 
 def _add(levels: dict[str, dict[str, int]], topic: str, item: str, level: int) -> None:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from indexer.readers.objects import InMemory, is_frame
 from stc_core.errors import StcError
 
 if TYPE_CHECKING:
@@ -22,37 +23,42 @@ REPLY_COLUMNS = {
 }
 
 
+def named_rows(
+    source: Any, what: str, columns: Mapping[str, Sequence[str]], in_order: Sequence[str]
+) -> Iterator[dict[str, Any]]:
+    """Each row's filled cells, as texts, found by their columns' usual names. A tuple's fields are those `in_order`."""
+    if isinstance(source, Mapping):
+        try:
+            source = [dict(zip(source, cells, strict=True)) for cells in zip(*source.values(), strict=True)]
+        except (TypeError, ValueError):
+            raise StcError(f"{what}: give each column a list with one value a row") from None
+    if not isinstance(source, Iterable) and not is_frame(source):
+        raise StcError(f"{what}: give a path, a data frame, a dict or a list of rows, not {type(source).__name__}")
+    places = {}
+    for record in InMemory(source, what).rows():
+        if isinstance(record, Mapping):
+            if (keys := tuple(record)) not in places:
+                places[keys] = _places(keys, columns)
+            row = {column: record[key] for column, key in places[keys].items()}
+        else:
+            fits = isinstance(record, list) and len(record) <= len(in_order)
+            row = dict(zip(in_order, record, strict=False)) if fits else {}
+        yield {column: cell for column, cell in row.items() if cell not in (None, "")}
+
+
 def read_records(source: Any, what: str, value: str, columns: Mapping[str, Sequence[str]]) -> list[dict[str, Any]]:
     """Rows with a topic; an id, a text or an item; and those of `columns` that are given.
 
     Nested dicts and tuples have no column names: their third field is called `value`.
     """
     columns = {**REPLY_COLUMNS, **columns}
-    if hasattr(source, "columns") and hasattr(source, "notna"):
-        source = source.astype(object).where(source.notna(), None).to_dict("records")
-    elif hasattr(source, "to_dicts"):  # Polars
-        source = source.to_dicts()
-    elif isinstance(source, Mapping):
-        source = _mapping_rows(source, what, columns)
-    if not isinstance(source, Iterable):
-        raise StcError(f"{what}: give a path, a data frame, a dict or a list of rows, not {type(source).__name__}")
-    rows, places = [], {}
-    for number, record in enumerate(source, 1):
-        record = record._asdict() if hasattr(record, "_asdict") else record
-        if isinstance(record, Mapping):
-            if (keys := tuple(record)) not in places:
-                places[keys] = _places(keys, columns)
-            row = {column: record[key] for column, key in places[keys].items()}
-        else:
-            fits = isinstance(record, tuple | list) and len(record) <= 3
-            row = dict(zip(("topic", "item", value), record, strict=False)) if fits else {}
-        row = {column: cell for column, cell in row.items() if cell is not None and cell == cell and cell != ""}
-        row |= {column: _as_text(row[column]) for column in REPLY_COLUMNS if column in row}
+    if isinstance(source, Mapping) and not ("topic" in (places := _places(source, columns)) and len(places) > 1):
+        source = _by_topic(source, what)
+    rows = list(named_rows(source, what, columns, ("topic", "item", value)))
+    for number, row in enumerate(rows, 1):
+        row |= {column: str(row[column]) for column in REPLY_COLUMNS if column in row}
         if "topic" not in row or row.keys().isdisjoint(("id", "text", "item")):
-            raise StcError(
-                f"{what}, row {number}: expected topic, comment_id or reply, and {value}, not {record!r:.80}"
-            )
-        rows.append(row)
+            raise StcError(f"{what}, row {number}: expected topic, comment_id or reply, and {value}; name them so")
     if not rows:
         raise StcError(f"{what}: there are no rows; give one a reply")
     return rows
@@ -64,13 +70,9 @@ def _places(keys: Iterable[Any], columns: Mapping[str, Sequence[str]]) -> dict[s
     return {column: keys[0] for column, keys in found.items() if keys}
 
 
-def _mapping_rows(source: Mapping[Any, Any], what: str, columns: Mapping[str, Sequence[str]]) -> list[Any]:
+def _by_topic(source: Mapping[Any, Any], what: str) -> list[Any]:
     if not all(isinstance(inner, Iterable) and not isinstance(inner, str) for inner in source.values()):
         raise StcError(f"{what}: give each topic a dict from reply to number, or a list of replies")
-    if "topic" in (places := _places(source, columns)) and len(places) > 1:
-        if len(set(map(len, source.values()))) > 1:
-            raise StcError(f"{what}: the columns differ in length; give each one value a row")
-        return [dict(zip(source, cells, strict=True)) for cells in zip(*source.values(), strict=True)]
     return [
         {"topic": topic, "id": reply.id, "text": reply.text, "score": reply.score}
         if hasattr(reply, "score")
@@ -78,11 +80,6 @@ def _mapping_rows(source: Mapping[Any, Any], what: str, columns: Mapping[str, Se
         for topic, inner in source.items()
         for reply in (inner.items() if isinstance(inner, Mapping) else inner)
     ]
-
-
-def _as_text(cell: Any) -> str:
-    """A column of whole numbers turns to floats as soon as one is missing."""
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 
 
 def data_frame(rows: Iterable[Mapping[str, Any]], index: str | None = None) -> pandas.DataFrame:

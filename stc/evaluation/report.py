@@ -12,6 +12,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from indexer.readers.objects import is_frame
 from stc.evaluation.items import File, TextLookup, some
 from stc.evaluation.matching import ABSENT, UNJUDGED, Judgments
 from stc.evaluation.measures import MEASURES, measure
@@ -20,7 +21,6 @@ from stc.evaluation.provenance import only_runs
 from stc.evaluation.qrels import Qrels, format_gains
 from stc.evaluation.runs import DEPTH, Run
 from stc.evaluation.scores import Scores
-from stc.evaluation.tables import TRAINED, Cell
 from stc_core.errors import StcError
 
 UNJUDGED_SHARES = {"unjudged@1": 1, "unjudged@10": DEPTH}
@@ -68,8 +68,7 @@ class Report(Scores):
 
     @property
     def title(self) -> str:
-        legend = f"; {TRAINED} was trained on some of these topics" if any(self.trained_on) else ""
-        return f"{super().title}, gains {format_gains(self.gains)}{legend}"
+        return f"{super().title}, gains {format_gains(self.gains)}"
 
     @cached_property
     def shares(self) -> dict[str, np.ndarray]:
@@ -88,8 +87,8 @@ class Report(Scores):
         run = self.runs[row]
         return [run.system, *((str(run.path), run.path.name, run.path.stem) if run.path else ())]
 
-    def name_cell(self, row: int) -> Cell:
-        return Cell(self.names[row], mark=TRAINED if self.trained_on[row] else "")
+    def was_trained_on(self, row: int) -> bool:
+        return bool(self.trained_on[row])
 
     @cached_property
     def notes(self) -> list[str]:  # type: ignore[override]
@@ -97,20 +96,26 @@ class Report(Scores):
         notes = [f"Model-labelled, wholly or in part, by {some(self.qrels.models)}."] if self.qrels.models else []
         if left_out := self.topics_left_out:
             notes.append(f"Topics left out for want of a relevant reply: {len(left_out)} ({some(left_out)}).")
-        for row in self.order:
-            run = self.runs[row]
-            if seen := self.trained_on[row]:
-                notes.append(
-                    f"{run.name} was trained on {len(seen)} of these {len(self.topics)} topics ({some(seen)}), "
-                    "so its scores are too high."
-                )
-            if unknown := [topic for topic in run.entries if topic not in self.qrels.levels]:
-                notes.append(f"{run.name}: topics that the qrels lack, not scored: {len(unknown)} ({some(unknown)}).")
-            if missing := [self.topics[at] for at in np.flatnonzero(self.levels[row, :, 0] == ABSENT)]:
-                notes.append(f"{run.name}: topics without a reply, scored 0: {len(missing)} ({some(missing)}).")
+        notes += self.run_notes()
         if thin := [self.names[row] for row in self.order if self.shares["unjudged@1"][row] > 0.1]:
             cure = "Judge them (stc pool, stc judge)" + ("" if self._comment_texts else ", or give -w to match by text")
             notes.append(f"Unjudged replies count as L0, and over 10% of top replies are: {some(thin)}. {cure}.")
+        return notes
+
+    def run_notes(self) -> list[str]:
+        return [note for row in self.order for note in self.notes_on(row)]
+
+    def notes_on(self, row: int) -> list[str]:
+        run, notes = self.runs[row], []
+        if seen := self.trained_on[row]:
+            notes.append(
+                f"{run.name} was trained on {len(seen)} of these {len(self.topics)} topics ({some(seen)}), "
+                "so its scores are too high."
+            )
+        if unknown := [topic for topic in run.entries if topic not in self.qrels.levels]:
+            notes.append(f"{run.name}: topics that the qrels lack, not scored: {len(unknown)} ({some(unknown)}).")
+        if missing := [self.topics[at] for at in np.flatnonzero(self.levels[row, :, 0] == ABSENT)]:
+            notes.append(f"{run.name}: topics without a reply, scored 0: {len(missing)} ({some(missing)}).")
         return notes
 
 
@@ -173,4 +178,4 @@ def _is_whole_run(value: Any) -> bool:
         return bool(value) and all(isinstance(inner, Mapping | list | tuple) for inner in value.values())
     if isinstance(value, list):
         return bool(value) and all(isinstance(row, Mapping | tuple) and len(row) > 2 for row in value)
-    return isinstance(value, Run | str | PathLike) or hasattr(value, "columns") or hasattr(value, "column_names")
+    return isinstance(value, Run | str | PathLike) or is_frame(value)

@@ -209,7 +209,7 @@ def looks_like_run(path: File, encoding: str = "utf-8") -> bool:
 
 
 def _is_run_line(fields: Sequence[str]) -> bool:
-    return len(fields) >= 6 and fields[-3].isdecimal() and _NUMBER.fullmatch(fields[-2]) is not None
+    return len(fields) >= 6 and fields[-3].removesuffix(".0").isdecimal() and _NUMBER.fullmatch(fields[-2]) is not None
 
 
 def _entry(reply: Reply | tuple[str, float] | str) -> Entry:

@@ -15,7 +15,7 @@ import numpy as np
 from stc.evaluation import significance
 from stc.evaluation.items import some
 from stc.evaluation.records import data_frame
-from stc.evaluation.tables import BETTER, WORSE, Cell, Printable, Table
+from stc.evaluation.tables import BETTER, TRAINED, WORSE, Cell, Printable, Table
 from stc_core.errors import StcError
 
 if TYPE_CHECKING:
@@ -105,10 +105,16 @@ class Scores(Printable, Mapping[str, dict[str, float]]):
             ]
             for row in order
         ]
-        return Table(self.title, [self.row_heading, *self.measures, *self.shares], rows)
+        legend = (
+            f"; {TRAINED} was trained on some of these {self.unit}s" if any(map(self.was_trained_on, order)) else ""
+        )
+        return Table(self.title + legend, [self.row_heading, *self.measures, *self.shares], rows)
 
     def name_cell(self, row: int) -> Cell:
-        return Cell(self.names[row])
+        return Cell(self.names[row], mark=TRAINED if self.was_trained_on(row) else "")
+
+    def was_trained_on(self, row: int) -> bool:
+        return False
 
     def mark(self, row: int, measure: int) -> str:
         return ""
@@ -192,7 +198,7 @@ class TestedScores(Scores):
     def _paper_table(self, baseline: int) -> Table:
         table = self.means_table([baseline, *(row for row in self.order if row != baseline)])
         caption = (
-            f"{self.title}. {BETTER} is better and {WORSE} worse than {self.name_cell(baseline).text} "
+            f"{table.title}. {BETTER} is better and {WORSE} worse than {self.name_cell(baseline).text} "
             f"(randomised Tukey HSD, {self.trials:,} trials, p < {ALPHA})."
         )
         return replace(table, title=caption, header=["system", *table.header[1:]], floating=True)

@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from generator.likelihood import LanguageModel, Likelihoods
 from generator.tokens import split
+from indexer.files import read_lines
+from stc.evaluation.records import data_frame
 from stc.evaluation.tables import Style, Table, render
 from stc.generation_measures.measures import bleu, distinct, paired_p_value
 from stc.systems.held_out import read_held_out
 from stc.systems.registry import SystemLike, find_systems
 from stc.systems.spec import Spec
+from stc.validation import as_texts
 from stc_core.errors import StcError
 from stc_core.progress import progress
 
 if TYPE_CHECKING:
+    import pandas
+
     from stc.systems.spec import File
     from stc.workspace import Workspace
 
@@ -33,6 +40,12 @@ class Results:
 
     def to_dict(self) -> dict[str, Any]:
         return dict(self.systems)
+
+    def to_frame(self) -> pandas.DataFrame:
+        return data_frame(({"system": name, **row} for name, row in self.systems.items()), "system")
+
+    def _repr_html_(self) -> str:
+        return self.render("html")
 
     def render(self, style: Style = "text") -> str:
         first = next(iter(self.systems.values()))
@@ -67,26 +80,37 @@ def _number(value: float | None, form: str) -> str:
 
 
 def measure_systems(
-    workspace: Workspace,
-    path: File,
+    workspace: Workspace | None,
+    dialogues: Any,
     systems: Sequence[SystemLike] = (),
     keep_leaked: bool = False,
     perplexity: bool = True,
     encoding: str = "utf-8",
+    replies: Mapping[str, File | Iterable[str]] | None = None,
     **options: Any,
 ) -> Results:
-    """Score each system's best reply against each dialogue's last turn. `options` are the fields of ReplyOptions."""
-    specs = {spec.name: spec for spec in find_systems(systems)}
-    responders = {name: workspace.pipeline(spec).generator for name, spec in specs.items()}
-    held_out = read_held_out(workspace, path, keep_leaked, encoding)
+    """Score each system's best reply against each dialogue's last turn. `options` are the fields of ReplyOptions.
+
+    `replies` were written elsewhere: by name, one for each dialogue. They alone need no workspace.
+    """
+    specs = {spec.name: spec for spec in find_systems(systems)} if systems or not replies else {}
+    if specs and workspace is None:
+        raise StcError("Systems reply from a workspace: give one, or only replies that were written elsewhere.")
+    if clash := specs.keys() & (replies or {}).keys():
+        raise StcError(f"Both a system and some replies are called {clash.pop()}: rename the replies.")
+    responders = {name: workspace.pipeline(spec).generator for name, spec in specs.items() if workspace}
+    held_out = read_held_out(workspace, dialogues, keep_leaked, encoding)
+    places, contexts, texts = zip(*held_out.questions(), strict=True)
+    given = {name: _given_replies(name, own, held_out.total, encoding) for name, own in (replies or {}).items()}
     models = {name: each for name, each in responders.items() if perplexity and isinstance(each, LanguageModel)}
     likelihoods = _likelihoods(models, [dialogue.turns for dialogue in held_out.dialogues])
-    contexts, texts = zip(*held_out.questions(), strict=True)
     references = [[split(text) for text in own] for own in texts]
 
-    rows, replies = {}, {name: _best_replies(workspace, spec, contexts, options) for name, spec in specs.items()}
-    for name in responders:
-        tokens, own = [split(text) for text in replies[name]], likelihoods.get(name)
+    rows = {}
+    answers = {name: _best_replies(workspace, spec, contexts, options) for name, spec in specs.items() if workspace}
+    answers |= {name: [own[place] for place in places] for name, own in given.items()}
+    for name in answers:
+        tokens, own = [split(text) for text in answers[name]], likelihoods.get(name)
         bleus = {f"BLEU-{order}": bleu(tokens, references, order) for order in BLEU_ORDERS}
         rows[name] = {
             "PPL": own and own.perplexity,
@@ -99,9 +123,17 @@ def measure_systems(
             "dialogues": len(held_out.dialogues),
             "leaked": held_out.leaked,
             "leaked_kept": keep_leaked,
-            "unanswered": replies[name].count(""),
+            "unanswered": answers[name].count(""),
         }
-    return Results(rows, replies)
+    return Results(rows, answers)
+
+
+def _given_replies(name: str, source: File | Iterable[str], dialogues: int, encoding: str) -> list[str]:
+    lines = [line for _, line in read_lines(Path(source), encoding)] if isinstance(source, str | PathLike) else source
+    replies = [text.strip() for text in as_texts(lines)]
+    if len(replies) < dialogues or any(replies[dialogues:]):
+        raise StcError(f"{name} has {len(replies):,} replies for {dialogues:,} dialogues: give one each, in order.")
+    return replies
 
 
 def _likelihoods(models: Mapping[str, LanguageModel], dialogues: Sequence[list[str]]) -> dict[str, Likelihoods]:

@@ -5,10 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from indexer.readers import read_topics
+from indexer.readers import Selection, read_topics
 from indexer.text import reply_keys
 from rankers.labels import Labelled
 from stc.evaluation import Qrels, labelled_replies
+from stc.evaluation.selection import holds_selection, selection_of
 from stc.systems.resources import Resources
 from stc.systems.spec import TrainOptions
 from stc_core.errors import StcError
@@ -23,27 +24,49 @@ def read_labels(resources: Resources, options: TrainOptions) -> Judged:
     """Where two files label one reply to one post, the later wins."""
     if not options.topics and not options.labels and not options.label_workspaces:
         return {}
-    if not options.topics or not options.labels:
+    if not options.labels:
         raise StcError("--topics and --labels go together: the first holds the posts that the second is about.")
-    topics = [partial(_known, read_topics(each, options.encoding)) for each in options.topics]
+    topics = [partial(_known, read_topics(given, options.encoding)) for given in options.topics]
+    about_topics = [not holds_selection(given, options.encoding) for given in options.labels]
+    if any(about_topics) != bool(topics):
+        raise StcError(
+            "--topics and --labels go together, unless the labels hold their contexts, as Douban's form does."
+        )
     others = [Resources(path).comment_texts for path in options.label_workspaces]
     judged: Judged = {}
-    for at, path in enumerate(options.labels):
-        posts_of = _lookup(topics, [], at, len(options.labels), "--topics")
-        texts_of = _lookup(others, [resources.comment_texts], at, len(options.labels), "--label-workspace")
-        labels = labelled_replies([path], texts_of, options.encoding)
+    for number, given in enumerate(options.labels):
+        if not about_topics[number]:
+            judged = merged(judged, _selected(selection_of(given, options.encoding)))
+            continue
+        qrels = Qrels.of(given, options.encoding)
+        path, at, files = qrels.source, sum(about_topics[:number]), sum(about_topics)
+        posts_of = _lookup(topics, [], at, files, "--topics")
+        texts_of = _lookup(
+            others, [resources.comment_texts], at, files, "--label-workspace"
+        )
+        labels = labelled_replies(qrels, texts_of)
         posts = posts_of(sorted({label.topic for label in labels}))
         kept = [label for label in labels if label.topic in posts]
         if not kept:
             raise StcError(f"{path}: --topics holds none of its topics, such as {labels[0].topic}; give their file.")
         if len(kept) < len(labels):
             log.warning(f"{path}: left out {len(labels) - len(kept):,} labels, whose topics are not in --topics")
-        qrels = Qrels.read(path, encoding=options.encoding)
         top = max(2 if qrels.gains is None else len(qrels.gains), *(label.level for label in kept))
         own: Judged = {}
         for label in kept:
             own.setdefault((posts[label.topic],), {})[label.text] = label.level / top
         judged = merged(judged, own)
+    return judged
+
+
+def _selected(selection: Selection) -> Judged:
+    """A sampled negative may be a copy of the right reply, which stays right."""
+    judged: Judged = {}
+    top = max(1, *map(max, selection.labels))
+    for turns, texts, labels in zip(selection.contexts, selection.candidates, selection.labels, strict=True):
+        own = judged.setdefault(tuple(turns), {})
+        for text, label in zip(texts, labels, strict=True):
+            own[text] = max(label / top, own.get(text, 0.0))
     return judged
 
 

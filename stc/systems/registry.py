@@ -34,10 +34,14 @@ def find_system(system: SystemLike) -> Spec:
         return spec_of(system, find_system(system.over) if system.over else None)
     if not isinstance(system, str | None):
         raise StcError(f"A system is a name or a stc.System, not {system!r:.60}: try stc.System(name, score=function).")
-    system = (system or DEFAULT).strip()
-    if ":" in system and not _CALL.fullmatch(system):
-        return find_system(load_system(system))
-    return _built_in(system)
+    own = own_system(system)
+    return find_system(own) if isinstance(own, System) else _built_in((system or DEFAULT).strip())
+
+
+def own_system(system: SystemLike) -> SystemLike:
+    """The System that `file.py:name` or `package.module:name` refers to; anything else as it is."""
+    refers = isinstance(system, str) and ":" in system and not _CALL.fullmatch(system.strip())
+    return load_system(str(system).strip()) if refers else system
 
 
 def find_systems(systems: Sequence[SystemLike] | None) -> list[Spec]:

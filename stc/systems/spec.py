@@ -28,7 +28,9 @@ class TrainOptions(LlmOptions):
 
     llm_labels: int = option(5000, "With --llm: how many labels it is to have given in all. [default: 5000]", 1)
     topics: Sequence[File] = option((), "The posts that --labels is about; repeatable.", files=True)
-    labels: Sequence[File] = option((), "Judgments to add to those that a ranker has; repeatable.", files=True)
+    labels: Sequence[File] = option(
+        (), "Qrels, or a file in Douban's form, to add to a ranker's labels; repeatable.", files=True
+    )
     label_workspaces: Sequence[File] = option(
         (), "Another workspace that holds labelled comments; repeatable.", files=True, flag="--label-workspace"
     )

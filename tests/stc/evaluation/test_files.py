@@ -85,7 +85,7 @@ def test_check_names_each_broken_rule(tmp_path, old, new, problem):
         ("2 0.4", "1 0.9", "ba", False),
         ("0 0.9", "0 0.4", "ab", False),
         ("1 0.4", "2 0.9", "ab", True),
-        ("9 1", "10 1", "ab", False),
+        ("9.0 1", "10.0 1", "ab", False),
         ("0 0", "0 0", "ba", False),
     ],
 )
@@ -148,6 +148,7 @@ def test_reading_refuses_repeats(tmp_path):
         "t1\tQ0\t001\t2\nt1\tQ0\t1\t0\n",
         "t1 0 001 2\nt1 0 1 -1\n",
         "t1 4 001 2\nt1 4 1 -2\n",
+        "t1 0 001 2.000e+00\nt1 0 1 0.000e+00\n",
         "t1,1,-1\nt1,001,2\n",
         "t1,001,L2\n,,\nt1,1,L0\n",
         '"t1";"001";"2,0"\nt1;1;0\n',

@@ -7,7 +7,7 @@ from pyNTCIREVAL import Labeler
 from pyNTCIREVAL.metrics import MSnDCG, PPlusMeasure, nERR
 from scipy import stats
 
-from stc.evaluation import Entry, Qrels, Run, evaluate, selection_measures
+from stc.evaluation import Entry, Qrels, Run, SelectionReport, evaluate
 from stc.evaluation.measures import MEASURES
 from stc.evaluation.significance import confidence_intervals, effect_sizes, tukey_p_values
 
@@ -82,5 +82,5 @@ def test_selection_is_the_mean_over_all_orders_of_ties():
         labels, scores = rng.permutation([1, *rng.integers(0, 2, 5)]), rng.integers(0, 3, 6)
         orders = (sorted(order, key=lambda row: -scores[row]) for order in itertools.permutations(range(6)))
         expected = np.mean([untied_measures(labels[order]) for order in orders], axis=0)
-        with_no_positive = selection_measures([labels, [0, 0]], [scores, [1, 2]])
+        with_no_positive = SelectionReport([labels, [0, 0]], {"s": [scores, [1, 2]]})["s"]
         assert list(with_no_positive.values()) == pytest.approx(expected)
