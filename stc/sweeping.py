@@ -12,7 +12,6 @@ from typing import Any
 from indexer.readers import read_topics
 from stc.evaluation import Entry, Qrels, Run
 from stc.evaluation.items import one_line, some
-from stc.evaluation.matching import Judgments
 from stc.evaluation.measures import MEASURES
 from stc.evaluation.named_measures import MeasureNames, parse_measures
 from stc.evaluation.sweep import Sweep
@@ -117,7 +116,7 @@ def _judged_topics(posts: Mapping[str, str], qrels: Qrels, folds: int) -> tuple[
     qrels = replace(qrels, levels={topic: judged for topic, judged in qrels.levels.items() if topic in posts})
     if len(qrels.levels) < len(posts):
         log.warning(f"Left out {len(posts) - len(qrels.levels):,} of {len(posts):,} topics, which have no judgments")
-    scored = Judgments(qrels).scored_topics()
+    scored = qrels.scored_topics()
     if not 2 <= folds <= len(scored):
         raise StcError(f"{folds} folds: give at least 2, and no more than the {len(scored):,} topics that can score.")
     return {topic: posts[topic] for topic in scored}, qrels

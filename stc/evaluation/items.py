@@ -25,10 +25,16 @@ def one_line(text: str) -> str:
 @lru_cache(maxsize=1 << 16)
 def text_hash(text: str) -> str:
     """Equal for replies that count as the same, and so share a judgment."""
-    from indexer.text import reply_key  # scoring by id alone should not wait for its dictionaries
+    return text_hashes([text])[0]
 
-    key = reply_key(text) or one_line(text)
-    return HASH_PREFIX + hashlib.sha256(key.encode()).hexdigest()[:16]
+
+def text_hashes(texts: Sequence[str]) -> list[str]:
+    if not texts:
+        return []
+    from indexer.text import reply_keys  # scoring by id alone should not wait for its dictionaries
+
+    keys = (key or one_line(text) for text, key in zip(texts, reply_keys(texts), strict=True))
+    return [HASH_PREFIX + hashlib.sha256(key.encode()).hexdigest()[:16] for key in keys]
 
 
 def text_item(text: str) -> str:

@@ -1,24 +1,35 @@
 """Finding a reply's judgment, by its id or by its text."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from stc.evaluation.items import HASH_PREFIX, TextLookup, text_hash
+from stc.evaluation.items import HASH_PREFIX, TextLookup, text_hash, text_hashes
 from stc.evaluation.qrels import Qrels
 from stc.evaluation.runs import DEPTH, Entry, Run
-from stc_core.errors import StcError
 
 UNJUDGED, ABSENT = -1, -2  # beside the levels 0, 1, ...
+
+
+class _Hashes(dict[str, str]):
+    """Each text's hash. Working out many at once is several times as fast."""
+
+    def __missing__(self, text: str) -> str:
+        return text_hash(text)
+
+    def add(self, texts: Iterable[str | None]) -> None:
+        new = [text for text in set(texts).difference(self) if text is not None]
+        self.update(zip(new, text_hashes(new), strict=True))
 
 
 class Judgments:
     """Qrels made ready for look-ups. Items with the same text are one judgment, at the highest of their levels."""
 
     def __init__(self, qrels: Qrels, comment_texts: TextLookup | None = None) -> None:
-        hashes = {item: text_hash(text) for item, text in qrels.texts(comment_texts).items()}
-        self._by_item, self._source = qrels.levels, qrels.source
+        texts, self._hashes = qrels.texts(comment_texts), _Hashes()
+        self._hashes.add(texts.values())
+        hashes = {item: self._hashes[text] for item, text in texts.items()}
+        self._by_item = qrels.levels
         self._textless: dict[str, dict[str, int]] = {}
         self._by_text: dict[str, dict[str, int]] = {}
         for topic, judged in qrels.levels.items():
@@ -29,17 +40,6 @@ class Judgments:
                 else:
                     textless[item] = max(level, 0)
 
-    @property
-    def topics_left_out(self) -> list[str]:
-        return [topic for topic, judged in self._by_item.items() if max(judged.values(), default=0) <= 0]
-
-    def scored_topics(self) -> list[str]:
-        """Those with a relevant reply."""
-        left_out = set(self.topics_left_out)
-        if len(left_out) == len(self._by_item):
-            raise StcError(f"{self._source}: no topic has a relevant reply, so no mean exists; judge more replies")
-        return [topic for topic in self._by_item if topic not in left_out]
-
     def documents(self, topic: str) -> dict[str, int]:
         """The judgments as other tools need them: one name without spaces for each, a hash if its text is known."""
         return self._textless[topic] | self._by_text[topic]
@@ -47,14 +47,13 @@ class Judgments:
     def ranking(self, topic: str, ranked: Sequence[Entry]) -> list[str]:
         """The replies under the names that `documents` uses. A repeated text gets a name that has no judgment."""
         textless, by_text = self._textless.get(topic, {}), self._by_text.get(topic, {})
-        names, uses = [], Counter[str]()
+        names: dict[str, None] = {}
         for id_, text, _ in ranked:
-            name = id_ or "" if text is None or id_ in textless else text_hash(text)
+            name = id_ or "" if text is None or id_ in textless else self._hashes[text]
             if id_ is None and text in textless and name not in by_text:
                 name = text
-            uses[name] += 1
-            names.append(name if uses[name] == 1 else f"{name}#{uses[name]}")
-        return names
+            names[f"{name}#{len(names) + 1}" if name in names else name] = None
+        return list(names)
 
     def ideal(self, topic: str) -> list[int]:
         """The levels of the best possible list, padded with zeros."""
@@ -70,11 +69,12 @@ class Judgments:
             return UNJUDGED
         # A reply such as "ok" may stand in the qrels unmarked, where it looks like an id.
         unmarked = self._textless[topic].get(entry.text, UNJUDGED) if entry.id is None else UNJUDGED
-        return self._by_text[topic].get(text_hash(entry.text), unmarked)
+        return self._by_text[topic].get(self._hashes[entry.text], unmarked)
 
     def levels(self, run: Run, topics: Sequence[str]) -> np.ndarray:
         """(topics, DEPTH): the level at each rank."""
         flat: list[int] = []
+        self._hashes.add([entry.text for ranked in run.entries.values() for entry in ranked])
         for topic in topics:
             ranked = run.entries.get(topic, ())[:DEPTH]
             find = self._by_item[topic].get
@@ -88,7 +88,7 @@ class Judgments:
         """Saying the same thing again earns nothing, or a run could beat the ideal list."""
         levels, seen = [], set()
         for entry in ranked:
-            key = text_hash(entry.text) if entry.text else entry.id
+            key = self._hashes[entry.text] if entry.text else entry.id
             level = self.level(topic, entry)
             levels.append(min(level, 0) if key in seen else level)
             seen.add(key)

@@ -150,6 +150,17 @@ class Qrels:
         spelled = {item: text for item in items if (text := item_text(item))}
         return {**spelled, **comment_texts(items)} if comment_texts else spelled
 
+    @property
+    def topics_left_out(self) -> list[str]:
+        return [topic for topic, judged in self.levels.items() if max(judged.values(), default=0) <= 0]
+
+    def scored_topics(self) -> list[str]:
+        """Those with a relevant reply."""
+        left_out = set(self.topics_left_out)
+        if len(left_out) == len(self.levels):
+            raise StcError(f"{self.source}: no topic has a relevant reply, so no mean exists; judge more replies")
+        return [topic for topic in self.levels if topic not in left_out]
+
     def scale(self, gains: str | Sequence[float] | None) -> Gains:
         """The gains to score with, checked against the levels in use."""
         chosen = parse_gains(gains) if gains is not None else self.gains or DEFAULT_GAINS

@@ -53,7 +53,7 @@ class Report(Scores):
             raise StcError("there is no run to score; give one or more")
         self.names, self.measures = [run.name for run in self.runs], (*MEASURES, *named)
         judgments = Judgments(self.qrels, self._comment_texts)
-        self.topics, self.topics_left_out = judgments.scored_topics(), judgments.topics_left_out
+        self.topics, self.topics_left_out = self.qrels.scored_topics(), self.qrels.topics_left_out
         for run in self.runs:
             if self.qrels.levels.keys().isdisjoint(run.entries):
                 raise StcError(

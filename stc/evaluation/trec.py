@@ -58,9 +58,9 @@ def export_trec(
 
 def _qrels_rows(qrels: Qrels, lookup: TextLookup | None) -> Iterator[list[str]]:
     judgments = Judgments(qrels, lookup)
-    if left_out := judgments.topics_left_out:
+    if left_out := qrels.topics_left_out:
         log.warning(f"Left out, as in stc's means, for want of a relevant reply: {len(left_out)} ({some(left_out)})")
-    for topic in judgments.scored_topics():
+    for topic in qrels.scored_topics():
         yield from ([topic, "0", document, str(level)] for document, level in judgments.documents(topic).items())
 
 

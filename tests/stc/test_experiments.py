@@ -90,8 +90,8 @@ def test_selection_compares_systems_and_scores(shared_workspace, tmp_path):
         "1\t你好\t下雪了\t下雪了，真好",
         "0\t无题\t甲",
         "0\t无题\t乙",
-        "1\t吃饺子\t饺子",
-        "0\t吃饺子\t不知道啊",
+        "1\t想吃，饺子\t饺子",
+        "0\t想吃，饺子\t不知道啊",
     ]
     file, scores = tmp_path / "test.txt", tmp_path / "scores"
     file.write_text("\n".join(lines), "utf-8")
