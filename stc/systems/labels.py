@@ -41,9 +41,7 @@ def read_labels(resources: Resources, options: TrainOptions) -> Judged:
         qrels = Qrels.of(given, options.encoding)
         path, at, files = qrels.source, sum(about_topics[:number]), sum(about_topics)
         posts_of = _lookup(topics, [], at, files, "--topics")
-        texts_of = _lookup(
-            others, [resources.comment_texts], at, files, "--label-workspace"
-        )
+        texts_of = _lookup(others, [resources.comment_texts], at, files, "--label-workspace")
         labels = labelled_replies(qrels, texts_of)
         posts = posts_of(sorted({label.topic for label in labels}))
         kept = [label for label in labels if label.topic in posts]

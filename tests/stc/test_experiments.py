@@ -149,7 +149,10 @@ def test_training_takes_objects_as_it_takes_files(workspace, sample, douban):
     for qrels in (stc.Qrels.read(labels), stc.Qrels.read(labels).to_frame(), stc.Qrels.read(labels).levels):
         assert read_labels(workspace, TrainOptions(tables_of(frame), tables_of([examples, qrels]))) == from_files
     rows = stc.Qrels.read(labels).to_frame().to_dict("records")
-    assert read_labels(workspace, TrainOptions(tables_of(frame.to_dict("records")), tables_of(rows))).items() <= from_files.items()
+    assert (
+        read_labels(workspace, TrainOptions(tables_of(frame.to_dict("records")), tables_of(rows))).items()
+        <= from_files.items()
+    )
     assert len(from_files) == 60 + len(frame)
     for options in ({"labels": labels}, {"labels": examples, "topics": frame}):
         with pytest.raises(stc.StcError, match="go together"):

@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 import stc
 from stc.cli.main import app
-from stc.validation import topic_sets
+from stc.validation import tables_of
 
 FRAME = pd.DataFrame({"question": ["周末去哪", "晚饭吃什么"], "answer": ["去爬黄山", "饺子不错"], "cid": ["c1", "c2"]})
 
@@ -30,5 +30,5 @@ def test_a_dry_run_shows_the_reading_and_writes_nothing(tmp_path):
 
 def test_training_takes_one_set_of_topics_or_several():
     for one in ("topics.tsv", {"t1": "饺子"}, [("t1", "饺子")], FRAME):
-        assert [each is one or each == one for each in topic_sets(one)] == [True]
-    assert topic_sets(("a.tsv", {"t1": "饺子"})) == ["a.tsv", {"t1": "饺子"}]
+        assert [each is one or each == one for each in tables_of(one)] == [True]
+    assert tables_of(("a.tsv", {"t1": "饺子"})) == ["a.tsv", {"t1": "饺子"}]
