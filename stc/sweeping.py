@@ -18,9 +18,9 @@ from stc.evaluation.sweep import Sweep
 from stc.provenance import provenance
 from stc.systems.custom import System
 from stc.systems.registry import SystemLike, find_system, own_system, setting_value
-from stc.systems.spec import File, Spec
+from stc.systems.spec import CONTEXTS_A_BATCH, File, Spec
 from stc.validation import as_contexts
-from stc.workspace import CONTEXTS_A_BATCH, Workspace
+from stc.workspace import Workspace
 from stc_core.errors import StcError
 from stc_core.progress import log, progress
 from stc_core.protocols import Contexts, ReplyOptions
