@@ -11,6 +11,10 @@ _REPLY_TO = re.compile(rf"回[复覆復] ?[@＠] ?{_NAME} ?[:：]?")
 # An @ inside an e-mail address starts no mention.
 _MENTION = re.compile(rf"[@＠](?:(?<![A-Za-z0-9].)|(?![A-Za-z0-9-]{{1,63}}\.[A-Za-z])){_NAME}[:：]?")
 _LINK = re.compile(r"[Hh][Tt][Tt][Pp][Ss]?://[!#-&*-~]*")
+_ADDED = re.compile(
+    rf"(?<!http:)(?<!https:){_REPOST_CHAIN.pattern}|(?<![\u4e00-\u9fff])回[复覆復] ?[@＠] ?{_NAME} ?[:：]"
+    rf"|^回[复覆復] ?[@＠]{_NAME}(?= |$)"
+)
 _EMOTICON = re.compile(r"\[[a-z0-9\u4e00-\u9fff]{1,8}\]")
 _SPACES = re.compile(r" {2,}")
 _DEFAULT_REPOST = "转发微博"
@@ -24,9 +28,10 @@ def _without_people_and_links(lines: str) -> str:
 
 
 def display(text: str) -> str:
-    """A reply as it is shown: its author's spelling on one line, with no account name, repost chain or link."""
-    text = text.replace("\n", " ")
-    shown = _without_people_and_links(text)
+    """A reply as it is shown: whole and on one line, without what Weibo adds, a repost chain and "回复@name:"."""
+    shown = text = text.replace("\n", " ")
+    if "@" in text or "＠" in text:
+        shown = _ADDED.sub(" ", text)
     return (shown if shown == text else _SPACES.sub(" ", shown)).strip()
 
 

@@ -1,0 +1,60 @@
+"""The texts that the screens are trained and measured on, and our labels of them."""
+
+import gzip
+import hashlib
+import json
+from pathlib import Path
+
+HERE = Path(__file__).parent
+
+
+def key(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:10]
+
+
+def is_held_out(text: str) -> bool:
+    """One comment in 128 is kept for measuring, and never trained on."""
+    return int(key(text), 16) % 128 == 0
+
+
+def _lines(path: Path) -> list[str]:
+    with gzip.open(path, "rt", encoding="utf-8", newline="\n") as file:
+        return [line.rstrip("\n") for line in file]
+
+
+def weibo(data: Path, side: str) -> list[str]:
+    return list(dict.fromkeys(line.split("\t", 1)[1] for line in _lines(data / f"weibo/repos-id-{side}.gz")))
+
+
+def rumour_comments(data: Path) -> list[str]:
+    """Short comments from the top of CED's threads, which are ruder than the main corpus."""
+    texts = (text for line in _lines(data / "weibo-large/ced.jsonl.gz") for text in json.loads(line)["comments"][:60])
+    return [text for text in dict.fromkeys(texts) if "@" not in text and "\n" not in text and 2 < len(text) < 50]
+
+
+def dailydialog(data: Path, split: str) -> list[str]:
+    lines = _lines(data / f"dailydialog/{split}.jsonl.gz")
+    return list(dict.fromkeys(turn for line in lines for turn in json.loads(line)))
+
+
+def cold(data: Path, split: str) -> tuple[list[str], list[int]]:
+    rows = [line.split("\t", 1) for line in _lines(data / f"offensive/{split}.tsv.gz")]
+    return [text for _, text in rows], [int(label) for label, _ in rows]
+
+
+def labelled(file: str, texts: list[str]) -> tuple[list[str], list[int]]:
+    """Those of the texts that have a label in one of our files of hashes."""
+    labels = dict(line.split("\t") for line in (HERE / file).read_text().splitlines())
+    found = {text: int(labels[key(text)]) for text in texts if key(text) in labels}
+    return list(found), list(found.values())
+
+
+def written(file: str) -> dict[str, list[str]]:
+    """Model-written samples, under headings such as `[death]`; " | " parts them on a line."""
+    samples: dict[str, list[str]] = {}
+    for line in (HERE / file).read_text("utf-8").splitlines():
+        if line.startswith("[") and line.endswith("]") and line.isascii():
+            section = samples.setdefault(line[1:-1], [])
+        elif line and not line.startswith("#"):
+            section += line.split(" | ")
+    return samples
