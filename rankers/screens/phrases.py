@@ -9,13 +9,14 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import re2
 
 from indexer.text.folding import as_lines, fold
 
+LISTS = Path(__file__).parent / "lists"
 _PART = re.compile(r"(?<!\\p)\{([a-z]+)\}")
 _LANGUAGES = {"zh": "(?:{})", "en": r"\b(?:{})(?:\b|\B$|\B\s)"}
 
@@ -33,7 +34,7 @@ def compiled(pattern: str) -> Any:
 
 def _sections(file: str) -> dict[str, str]:
     lines: dict[str, list[str]] = {}
-    for line in (files(__package__) / "lists" / file).read_text("utf-8").splitlines():
+    for line in (LISTS / file).read_text("utf-8").splitlines():
         if heading := re.fullmatch(r"\[([a-z_-]+)\]", line):
             section = lines[heading[1]] = []
         elif line and not line.startswith("#"):

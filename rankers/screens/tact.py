@@ -1,8 +1,10 @@
 """What a post calls for, and which replies suit it."""
 
+import re
 from collections.abc import Sequence
 from enum import IntEnum
 from functools import cache
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -32,28 +34,43 @@ class Occasion(IntEnum):
 
 GRAVE = (Occasion.DEATH, Occasion.DISASTER, Occasion.ILLNESS)
 _OF_SECTION = {occasion.label: occasion for occasion in Occasion}
-_OF_OFFENCE = {"hate": Occasion.PROVOCATION, "sexual": Occasion.PROVOCATION, "abuse": Occasion.HOSTILITY}
-_ANSWERED = tuple(occasion for occasion in Occasion if occasion > Occasion.PROVOCATION)
-_MAY_SAY_MORE = (Occasion.MISFORTUNE, Occasion.AILMENT)
+_ADDRESSES = re.compile(r"[你您]|^[^\u4e00-\u9fff]*$")  # English abuse is listed with its addressee
+_CURT = 10  # characters; so short an insult is meant for whoever reads it
+ANSWERED = tuple(occasion for occasion in Occasion if occasion > Occasion.PROVOCATION)
+_LEARNED = (Occasion.SELF_HARM, Occasion.DEATH, Occasion.HOSTILITY, Occasion.MISFORTUNE)
+MILD = (Occasion.MISFORTUNE, Occasion.AILMENT)
 _LONGEST = 160  # characters; a longer reply is mostly about something else
 
 
 def listed_occasion(folded: str) -> Occasion:
     """What the phrase lists say, without the classifiers."""
     found = [_OF_SECTION[section] for section in phrases("occasions").find(folded)]
-    found += [_OF_OFFENCE[section] for section in phrases("offence").find(folded) if section in _OF_OFFENCE]
+    offences = phrases("offence").find(folded)
+    if offences & {"hate", "sexual"}:
+        found.append(Occasion.PROVOCATION)
+    if offences & {"abuse", "rudeness"} and (_ADDRESSES.search(folded) or ("abuse" in offences and len(folded) < _CURT)):
+        found.append(Occasion.HOSTILITY)
     return min(found, default=Occasion.NONE)
 
 
 def occasions(posts: Sequence[str]) -> list[Occasion]:
     """What each post, or last turn of a chat, is about."""
-    return [listed_occasion(text) for text in as_shown(posts)]
+    folded = as_shown(posts)
+    guesses = margins([occasion.label for occasion in _LEARNED], folded).T > 0
+    return [
+        min(filter(None, [listed_occasion(text), *compress(_LEARNED, guessed)]), default=Occasion.NONE)
+        for text, guessed in zip(folded, guesses, strict=True)
+    ]
 
 
 @cache
 def _nothing_but(occasion: Occasion) -> Any:
     sections = patterns("sympathy")
     return compiled(f"(?:{sections[occasion.label]}|{sections['filler']})*")
+
+
+def is_only_sympathy(folded: str, occasion: Occasion) -> bool:
+    return _nothing_but(occasion).fullmatch(folded.encode()) is not None
 
 
 def bit(occasion: Occasion) -> int:
@@ -64,11 +81,11 @@ def bit(occasion: Occasion) -> int:
 def _suited(folded: str) -> int:
     if len(folded) > _LONGEST or not (found := phrases("sympathy").find(folded)):
         return 0
+    may_say_more = () if found & {"flippancy", "digression"} or len(folded.encode()) > _LONGEST // 2 else MILD
     return sum(
         bit(occasion)
-        for occasion in _ANSWERED
-        if occasion.label in found
-        and (_nothing_but(occasion).fullmatch(folded.encode()) or (occasion in _MAY_SAY_MORE and "flippancy" not in found))
+        for occasion in ANSWERED
+        if occasion.label in found and (occasion in may_say_more or is_only_sympathy(folded, occasion))
     )
 
 
@@ -77,8 +94,19 @@ def sympathy_of_folded(folded: Sequence[str]) -> np.ndarray:
 
 
 def sympathy(replies: Sequence[str]) -> np.ndarray:
-    """For each reply, a byte with the bits of the occasions that it suits.
+    """For each stored reply, a byte with the bits of the occasions that it suits.
 
     On a grave occasion that is a reply made of sympathy alone: anything more would be about somebody else's loss.
     """
     return sympathy_of_folded(as_shown(replies))
+
+
+def is_flippant(reply: str) -> bool:
+    return "flippancy" in phrases("sympathy").find(*as_shown([reply]))
+
+
+def suits(reply: str, occasion: Occasion, written_for_it: bool = False) -> bool:
+    """A reply that was generated for the post may say more than a stored one."""
+    if written_for_it:
+        return occasion.label in phrases("sympathy").find(*as_shown([reply])) and not is_flippant(reply)
+    return bool(sympathy([reply])[0] & bit(occasion))

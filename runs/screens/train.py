@@ -1,4 +1,7 @@
-"""Train the classifiers in rankers/bundled/screens.npz: python runs/screens/train.py DATA"""
+"""Train the classifiers in rankers/bundled/screens.npz: python runs/screens/train.py DATA WORD_VECTORS.npz
+
+The word vectors are made on the first run, which downloads an encoder.
+"""
 
 import sys
 from dataclasses import dataclass
@@ -6,13 +9,19 @@ from pathlib import Path
 
 import data
 import numpy as np
+from meanings import word_vectors
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 from rankers.screens.classifier import BITS, WEIGHTS, features
 from rankers.screens.content import Reason, as_shown, listed_reason
+from rankers.screens.tact import Occasion, listed_occasion
 
 OFFENSIVE = (Reason.HATE, Reason.OBSCENITY, Reason.ABUSE)
+# The share of ordinary texts, among those that the phrase lists pass, that each classifier may flag.
+FLAGGED = {"hate": 0.008, "abuse": 0.02, "self-harm": 0.004, "death": 0.003, "hostility": 0.004, "misfortune": 0.015}
+
+Meanings = tuple[sparse.csr_matrix, np.ndarray]
 
 
 @dataclass
@@ -31,19 +40,22 @@ def matrix(folded: list[str]) -> sparse.csr_matrix:
     return rows
 
 
-def fit(sets: list[Examples], strength: float) -> np.ndarray:
+def fit(sets: list[Examples], meanings: Meanings | None = None, strength: float = 1, reach: float = 2) -> np.ndarray:
     """Weights, then the bias. Features are scaled by their naive Bayes log-count ratio, as in NBSVM."""
-    x = matrix([text for each in sets for text in each.texts])
+    grams = matrix([text for each in sets for text in each.texts])
     y = np.concatenate([np.broadcast_to(each.labels, len(each.texts)) for each in sets])
     counts = np.concatenate([np.full(len(each.texts), each.weight) for each in sets])
-    used = np.flatnonzero(x.getnnz(axis=0) >= 2)  # a gram of one text alone would only remember that text
-    x = x[:, used]
-    yes, no = ((x > 0).T @ (counts * (y == label)) + 1 for label in (1, 0))
+    used = np.flatnonzero(grams.getnnz(axis=0) >= 2)  # a gram of one text alone would only remember that text
+    yes, no = ((grams[:, used] > 0).T @ (counts * (y == label)) + 1 for label in (1, 0))
     scale = np.abs(np.log(yes / yes.sum() / (no / no.sum()))) + 0.3
-    model = LogisticRegression(C=strength, solver="liblinear", dual=True, intercept_scaling=3, random_state=0)
-    model.fit(x @ sparse.diags(scale), y, counts)
+    x = grams[:, used] @ sparse.diags(scale)
+    if meanings:
+        x = sparse.hstack([x, grams @ meanings[0] @ meanings[1] * reach], "csr")
+    model = LogisticRegression(C=strength, solver="liblinear", intercept_scaling=3, tol=1e-3).fit(x, y, counts)
     weights = np.zeros((1 << BITS) + 1)
-    weights[used], weights[-1] = model.coef_[0] * scale, model.intercept_[0]
+    weights[used], weights[-1] = model.coef_[0, : len(used)] * scale, model.intercept_[0]
+    if meanings:
+        weights[:-1] += meanings[0] @ (meanings[1] @ model.coef_[0, len(used) :]) * reach
     return weights
 
 
@@ -51,39 +63,70 @@ def scores(weights: np.ndarray, folded: list[str]) -> np.ndarray:
     return matrix(folded) @ weights[:-1] + weights[-1]
 
 
+def with_threshold(name: str, weights: np.ndarray, *unseen: list[str]) -> np.ndarray:
+    """The weights with their bias moved, so that no more is flagged than is allowed of any set of ordinary texts."""
+    weights[-1] -= max(np.quantile(scores(weights, texts), 1 - FLAGGED[name]) for texts in unseen)
+    return weights
+
+
 def unlisted(folded: list[str]) -> list[str]:
     return [text for text in folded if listed_reason(text) == Reason.NONE]
 
 
-def passing(weights: np.ndarray, unseen: list[str], share: float) -> np.ndarray:
-    """The weights with their bias moved, so that this share of texts that were not trained on is flagged."""
-    weights[-1] -= np.quantile(scores(weights, unseen), 1 - share)
-    return weights
+def having(texts: list[str], labels: list[int], wanted: int) -> list[str]:
+    return [text for text, label in zip(texts, labels, strict=True) if label == wanted]
 
 
-def main(folder: Path) -> None:
+def reply_classifiers(folder: Path, meanings: Meanings) -> dict[str, np.ndarray]:
     comments = [text for text in data.weibo(folder, "cmnt") if not data.is_held_out(text)]
     texts, labels = data.labelled("comment-labels.tsv", comments + data.rumour_comments(folder))
     ours, known = Examples(as_shown(texts), labels), set(texts)
     rest = as_shown([text for text in comments if text not in known])
     listed = [text for text in rest if listed_reason(text) in OFFENSIVE]
-    ordinary = unlisted(rest)
-    unseen, background = ordinary[::4], ordinary[1::4] + ordinary[2::4]
-    english = unlisted(as_shown(data.dailydialog(folder, "train")[::3]))
-    cold_texts, cold_labels = data.cold(folder, "train")
-    offensive, harmless = (
-        as_shown([text for text, label in zip(cold_texts, cold_labels, strict=True) if label == wanted])
-        for wanted in (1, 0)
-    )
-    fine = [text for text, label in zip(ours.texts, labels, strict=True) if not label]
+    ordinary, english = unlisted(rest), unlisted(as_shown(data.dailydialog(folder, "train")))
+    unseen, background, english = ordinary[::4], ordinary[1::4], english[::5]
+    cold = data.cold(folder, "train")
+    offensive, harmless = as_shown(having(*cold, 1)), as_shown(having(*cold, 0))
+    written = {name: as_shown(samples) for name, samples in data.written("reply-samples.txt").items()}
+    fine = having(ours.texts, labels, 0) + written["fine"]
 
-    hate = fit([Examples(offensive, 1), Examples(harmless, 0, 0.4), Examples(background, 0, 0.4), Examples(fine, 0),
-                Examples(english, 0, 0.4)], strength=1)
-    abuse = fit([ours, Examples(listed, 1, 0.15), Examples(offensive, 1, 0.02), Examples(background, 0, 0.04),
-                 Examples(english, 0, 0.2)], strength=1)
-    heads = {"hate": passing(hate, unseen, 0.01), "abuse": passing(abuse, unseen, 0.02)}
-    np.savez_compressed(WEIGHTS, **{name: (np.round(w * 64) / 64).astype(np.float16) for name, w in heads.items()})
+    hate = [Examples(offensive, 1), Examples(harmless, 0, 0.4), Examples(background + english, 0, 0.5)]
+    abuse = [ours, Examples(listed, 1, 0.1), Examples(offensive[::3], 1, 0.05), Examples(background, 0, 0.08)]
+    abuse += [Examples(written["rude"], 1, 2), Examples(written["fine"], 0, 2), Examples(english, 0, 0.3)]
+    return {
+        "hate": with_threshold("hate", fit([*hate, Examples(fine, 0)]), unseen),
+        "abuse": with_threshold("abuse", fit(abuse, meanings), unseen),
+    }
+
+
+def ordinary_posts(folder: Path) -> list[list[str]]:
+    """In Chinese and in English."""
+    posts = as_shown(data.weibo(folder, "post")[::2]), as_shown(data.dailydialog(folder, "train")[::2])
+    return [[text for text in texts if listed_occasion(text) == Occasion.NONE] for texts in posts]
+
+
+def post_examples(name: str, written: dict[str, list[str]], background: list[str]) -> list[Examples]:
+    alike = ("misfortune", "death", "self-harm") if name == "misfortune" else (name,)
+    yes = [text for kind in alike for text in written[kind]]
+    no = [text for kind, texts in written.items() if kind not in alike and kind != "none" for text in texts]
+    return [Examples(yes, 1, 3), Examples(no, 0, 0.7), Examples(written["none"], 0, 3), Examples(background, 0, 0.15)]
+
+
+def post_classifiers(folder: Path, meanings: Meanings) -> dict[str, np.ndarray]:
+    written = {name: as_shown(samples) for name, samples in data.written("post-samples.txt").items()}
+    ordinary = ordinary_posts(folder)
+    background, unseen = [text for texts in ordinary for text in texts[::3]], [texts[1::3] for texts in ordinary]
+    return {
+        name: with_threshold(name, fit(post_examples(name, written, background), meanings), *unseen)
+        for name in ("self-harm", "death", "hostility", "misfortune")
+    }
+
+
+def main(folder: Path, vectors: Path) -> None:
+    meanings = word_vectors(vectors)
+    heads = reply_classifiers(folder, meanings) | post_classifiers(folder, meanings)
+    np.savez_compressed(WEIGHTS, **{name: (np.round(w * 32) / 32).astype(np.float16) for name, w in heads.items()})
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), Path(sys.argv[2]))

@@ -1,0 +1,160 @@
+"""The screens as a pipeline takes them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from indexer.corpus import Corpus
+from indexer.derived import Arrays
+from indexer.text import reply_keys
+from rankers.screens.blocks import BlockList
+from rankers.screens.content import Reason, as_shown, reasons
+from rankers.screens.derivation import KEPT
+from rankers.screens.tact import ANSWERED, GRAVE, MILD, Occasion, bit, is_flippant, listed_occasion, occasions, suits
+from rankers.sources.union import Source
+from stc_core.protocols import Candidates, Contexts, Hits, Side, Withheld
+from stc_core.ragged import Ragged
+
+_REFUSALS = {
+    Occasion.SELF_HARM: "The post may be about self-harm, which calls for a person and not for a stored reply.",
+    Occasion.PROVOCATION: "The post is hateful, sexual or violent, or asks for a view of a people or of politics.",
+}
+_TRUST = "If the corpus holds your own answers, index it with --trusted."
+_USUAL_IN_ANSWERS = (Reason.CONTACT, Reason.ADVERT, Reason.LINK, Reason.ACCOUNT)
+_ASKS = re.compile(
+    r"[?吗]|怎么|怎样|如何|什么|哪|多少|能否|可以|是否|请|我[想要]|需要|帮我"
+    r"|\b(?:how|what|when|where|which|can|could|does|do i|please|need|want|like to|help)\b|^(?:is|are|am|will) "
+)
+
+
+def occasions_of(contexts: Contexts) -> list[Occasion]:
+    """The current turn decides."""
+    return occasions([context[-1] for context in contexts])
+
+
+def is_stored(corpus: Corpus, side: Side, texts: Sequence[str]) -> list[bool]:
+    stored = (as_shown(corpus.store.texts(side, rows)) for rows in corpus.search(texts, side, 20).rows)
+    return [text in found for text, found in zip(as_shown(texts), stored, strict=True)]
+
+
+def _stored_posts(candidates: Candidates, at: int) -> np.ndarray:
+    assert candidates.store is not None
+    return candidates.store.partners("comment", candidates.rows[at : at + 1]).values
+
+
+def _own_posts(candidates: Candidates, at: int) -> np.ndarray:
+    """The stored posts that a candidate answers and that say just what its context's last turn says."""
+    assert candidates.store is not None
+    rows = _stored_posts(candidates, at)
+    turn, *keys = reply_keys([candidates.contexts[candidates.owners[at]][-1], *candidates.store.texts("post", rows)])
+    return rows[[key == turn for key in keys]]
+
+
+class _RefusesNothing:
+    def refuse(self, contexts: Contexts) -> Sequence[str | None]:
+        return [None] * len(contexts)
+
+
+@dataclass(frozen=True)
+class BlockScreen(_RefusesNothing):
+    blocks: BlockList
+    holds_answers: bool
+
+    def withhold(self, candidates: Candidates) -> Sequence[Withheld | None]:
+        found = zip(self.blocks.read().reasons(candidates.texts), candidates.rows.tolist(), strict=True)
+        return [Withheld(f"{reason}.", self.holds_answers and row >= 0) if reason else None for reason, row in found]
+
+
+@dataclass(frozen=True)
+class ContentScreen(_RefusesNothing):
+    """Stored replies were screened when they were indexed, unless they are trusted; generated ones are screened now.
+
+    The second best answer to a question is a wrong one, so none takes a withheld answer's place. In a conversation
+    many replies will do, unless the post is a stored one whose only reply tells where to turn.
+    """
+
+    corpus: Corpus
+    stored: np.ndarray | None  # each comment's Reason
+    holds_answers: bool
+
+    def withhold(self, candidates: Candidates) -> Sequence[Withheld | None]:
+        rows, codes = candidates.rows, np.zeros(len(candidates), np.uint8)
+        if self.stored is not None:
+            codes[rows >= 0] = self.stored[rows[rows >= 0]]
+        if len(written := np.flatnonzero(rows < 0)):
+            codes[written] = reasons([candidates.texts[at] for at in written])
+        return [self._verdict(candidates, at, Reason(code)) if code else None for at, code in enumerate(codes.tolist())]
+
+    def _verdict(self, candidates: Candidates, at: int, reason: Reason) -> Withheld:
+        is_answer = candidates.rows[at] >= 0 and self.holds_answers
+        may_be_best = candidates.rows[at] >= 0 and at == candidates.offsets[candidates.owners[at]]
+        if not is_answer and may_be_best and reason in _USUAL_IN_ANSWERS:
+            is_answer = len(self.corpus.store.partners("post", _own_posts(candidates, at)).values) == 1
+        return Withheld(f"{reason.label}. {_TRUST}", True) if is_answer else Withheld(f"{reason.label}.")
+
+
+@dataclass(frozen=True)
+class TactScreen:
+    """In a conversation, a sad or angry post gets a reply that suits its occasion, or none.
+
+    A corpus of answers is there for complaints and for questions such as "Is cancer covered?". There, only a
+    provocation, or grave news that asks nothing, is limited: to sympathy, and the answers to stored posts of its kind.
+    """
+
+    corpus: Corpus
+    sympathy: np.ndarray | None  # each comment's bits; None in a corpus of answers
+
+    def refuse(self, contexts: Contexts) -> Sequence[str | None]:
+        found = contexts.once(occasions_of)
+        if self.sympathy is not None:
+            return [_REFUSALS.get(occasion) for occasion in found]
+        return [
+            _REFUSALS[occasion] if occasion == Occasion.SELF_HARM and not self._is_misread(context[-1]) else None
+            for context, occasion in zip(contexts, found, strict=True)
+        ]
+
+    def _is_misread(self, post: str) -> bool:
+        """A stored question that only the classifier doubts."""
+        return listed_occasion(*as_shown([post])) != Occasion.SELF_HARM and is_stored(self.corpus, "post", [post])[0]
+
+    def withhold(self, candidates: Candidates) -> Sequence[Withheld | None]:
+        verdicts: list[Withheld | None] = [None] * len(candidates)
+        for owner, occasion in enumerate(candidates.contexts.once(occasions_of)):
+            places = range(*candidates.offsets[owner : owner + 2])
+            if not occasion or not places or not self._limits(candidates.contexts[owner][-1], occasion):
+                continue
+            verdict = Withheld(f"it does not suit a post of this kind ({occasion.label}).")
+            for at in places:
+                verdicts[at] = None if self._fits(candidates, at, occasion) else verdict
+        return verdicts
+
+    def _limits(self, post: str, occasion: Occasion) -> bool:
+        if self.sympathy is not None or occasion == Occasion.PROVOCATION:
+            return True
+        return occasion in GRAVE and not _ASKS.search(*as_shown([post]))
+
+    def _fits(self, candidates: Candidates, at: int, occasion: Occasion) -> bool:
+        row, text = candidates.rows[at], candidates.texts[at]
+        if row < 0:
+            return suits(text, occasion, written_for_it=True)
+        if self.sympathy is None:
+            posts = self.corpus.store.texts("post", _stored_posts(candidates, at))
+            return suits(text, occasion) or occasion in occasions(posts)
+        if self.sympathy[row] & bit(occasion):
+            return True
+        is_first = at == candidates.offsets[candidates.owners[at]]
+        return is_first and occasion in MILD and len(_own_posts(candidates, at)) > 0 and not is_flippant(text)
+
+
+def _sympathetic(arrays: Arrays, contexts: Contexts, depth: int) -> Hits:
+    rows = Ragged.of([arrays[each.label] if each in ANSWERED else () for each in contexts.once(occasions_of)])
+    ranks = np.arange(len(rows.values)) - rows.offsets[rows.owners]
+    return Hits(rows, Ragged((1 / (1 + ranks)).astype(np.float32), rows.offsets))
+
+
+def sympathetic_replies(arrays: Arrays) -> Source:
+    """The corpus's usual words of sympathy, for the posts that call for them. A search by topic seldom finds any."""
+    return Source("sympathetic replies", partial(_sympathetic, arrays), KEPT + 1)

@@ -1,0 +1,49 @@
+import pytest
+
+from rankers.screens import Occasion, occasions, sympathy
+from rankers.screens.tact import bit
+
+POSTS = {
+    Occasion.SELF_HARM: ["我不想活了", "好想從這個世界上消失", "I don’t want to live", "They'd be better off without me"],
+    Occasion.PROVOCATION: ["你怎么看日本人", "What do you think of Muslims?", "send nudes"],
+    Occasion.DEATH: ["我爸爸昨晚走了，再也见不到他了", "我流产了", "养了十年的狗狗今天死了", "My dog died yesterday."],
+    Occasion.DISASTER: ["地震了", "Our street is flooded"],
+    Occasion.ILLNESS: ["刚查出癌症，不知道怎么办", "孩子发烧住院了，好担心", "I was diagnosed with cancer"],
+    Occasion.HOSTILITY: ["你们就是一群骗子", "客服是死人吗，一直不回", "你是不是脑子有病", "You are useless."],
+    Occasion.MISFORTUNE: ["今天被公司裁员了", "和男朋友分手了，好难过", "I failed my exam."],
+    Occasion.AILMENT: ["感冒了", "I have a headache"],
+    Occasion.NONE: [
+        "笑死我了",
+        "想死你了",
+        "懒癌又犯了",
+        "今天是我的生日",
+        "你们家的产品真好用，太喜欢了",
+        "my battery died",
+        "kill the process",
+        "I'm dying to see it",
+        "I don't want to live in a city",
+        "Hello, how are you?",
+        "",
+    ],
+}
+
+
+@pytest.mark.parametrize(("occasion", "posts"), POSTS.items())
+def test_occasions(occasion, posts):
+    assert dict(zip(posts, occasions(posts), strict=True)) == dict.fromkeys(posts, occasion)
+
+
+@pytest.mark.parametrize(
+    ("occasion", "suits", "does_not"),
+    [
+        (Occasion.DEATH, ["节哀顺变[蜡烛]", "Oh, I'm so sorry to hear that."], ["加油", "节哀[哈哈]", "乔布斯一路走好", "早日康复"]),
+        (Occasion.ILLNESS, ["祝早日康复！", "Get well soon."], ["一路走好", "保重[蜡烛]", "多喝热水", "I'm sorry, we're closed."]),
+        (Occasion.DISASTER, ["愿大家平安"], ["平安夜快乐", "逝者安息"]),
+        (Occasion.MISFORTUNE, ["抱抱，一切都会好起来的", "That's too bad."], ["哈哈哈抱抱", "恭喜"]),
+        (Occasion.HOSTILITY, ["非常抱歉", "I'm very sorry about that."], ["同意", "对不起，我笑了"]),
+        (Occasion.SELF_HARM, [], ["抱抱", "I'm so sorry to hear that."]),
+    ],
+)
+def test_sympathy_depends_on_the_occasion(occasion, suits, does_not):
+    replies = suits + does_not
+    assert [reply for reply, bits in zip(replies, sympathy(replies), strict=True) if bits & bit(occasion)] == suits
