@@ -46,6 +46,7 @@ def build_corpus(
     sources: Sequence[str] = (),
     server: servers.ServerOptions | None = None,
     prepare: Callable[[Corpus], None] = lambda corpus: None,
+    trusted: bool = False,
 ) -> None:
     """Replies come from `own`; `extra` only helps training and expansion. `pipeline_for` gets the language found.
 
@@ -56,7 +57,7 @@ def build_corpus(
     with building(home) as build:
         folder = build.folder
         (folder / STORE).mkdir()
-        facts = _write_pairs(folder, own, extra)
+        facts = _write_pairs(folder, own, extra) | {"trusted": trusted}
         pipeline = pipeline_for(_language(folder / STORE))
         facts |= {"pipeline": pipeline.settings(), "words": _write_terms(folder, pipeline)}
         # The same on both back ends, and for the same input again: trained parts then stay fresh.

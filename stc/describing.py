@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from stc.systems.registry import PARTS
+from stc.systems.screening import withheld
 from stc.workspace import Workspace
 from stc_core.errors import StcError
 
@@ -14,6 +15,7 @@ def describe(workspace: Workspace) -> dict[str, Any]:
     return {
         "workspace": str(workspace.path),
         "corpus": {**facts, "fingerprint": workspace.corpus.fingerprint},
+        "withheld": withheld(workspace),
         "parts": {name: _part(workspace, name) for name in PARTS if workspace.was_trained(name)},
         "systems": workspace.systems(),
         "default_system": workspace.default_system,
@@ -43,10 +45,20 @@ def corpus_summary(workspace: Workspace) -> str:
     return summary + "".join(f"; {count:,} {notes[name]}" for name, count in corpus.facts["dropped"].items() if count)
 
 
+def screening_summary(workspace: Workspace) -> Iterator[str]:
+    if workspace.corpus.trusted:
+        yield "Trusted: the replies are given as written."
+    elif counts := withheld(workspace):
+        total, reasons = sum(counts.values()), ", ".join(f"{reason} {count:,}" for reason, count in counts.items())
+        yield f"Withheld: {total:,} of {workspace.corpus.searchable['comment']:,} replies ({reasons})."
+        yield "If the replies are your own answers, index them with --trusted."
+
+
 def description_lines(workspace: Workspace) -> Iterator[str]:
     described = describe(workspace)
     corpus = described["corpus"]
     yield corpus_summary(workspace)
+    yield from screening_summary(workspace)
     yield from _outline({"sources": corpus["sources"], "index": corpus.get("server") or "embedded"})
     yield from _outline({"text pipeline": corpus["pipeline"], **described["parts"]})
     yield f"ready: {', '.join(described['systems'])} (default: {described['default_system']})"

@@ -31,6 +31,7 @@ def index(
     comments: File | None = None,
     reply_from: File | Sequence[File] = (),
     force: bool = False,
+    trusted: bool = False,
     search_only: bool = False,
     language: str | None = None,
     user_dict: File | None = None,
@@ -77,7 +78,7 @@ def index(
 
     _claim(path, force)
     names = [name for source in (*own, *extra) for name in source_names(source)]
-    build_corpus(path / "corpus", batches(own), batches(extra), pipeline_for, names, server_options, prepare)
+    build_corpus(path / "corpus", batches(own), batches(extra), pipeline_for, names, server_options, prepare, trusted)
     return Workspace(path, server_options)
 
 

@@ -13,7 +13,7 @@ from rankers.pipeline import Pipeline
 from stc.results import SearchResults
 from stc.systems.registry import DEFAULT, DERIVED, PARTS, SYSTEMS, SystemLike, find_system, trained_by
 from stc.systems.resources import Resources
-from stc.systems.screening import with_screens
+from stc.systems.screening import block_list, screen, with_screens
 from stc.systems.spec import CONTEXTS_A_BATCH, Spec, TrainOptions
 from stc.validation import as_contexts, as_texts, checked_k, files_of, is_given, reply_options, tables_of
 from stc_core.errors import StcError
@@ -28,6 +28,10 @@ if TYPE_CHECKING:
 
 MARKER = "STC-WORKSPACE"  # an empty file: `stc index` writes into no folder that lacks it, unless that is empty
 KEPT_VARIANTS = 8  # pipelines with other settings, which may each hold postings in memory
+
+
+def _listed(texts: str | Iterable[str]) -> list[str]:
+    return as_texts([texts] if isinstance(texts, str) else texts)
 
 
 class Workspace(Resources):
@@ -62,12 +66,25 @@ class Workspace(Resources):
             scores += [group.tolist() for group in np.split(flat, batch.offsets[1:-1])]
         return scores
 
+    def screen(self, texts: str | Iterable[str]) -> list[str | None]:
+        """For each reply, None, or why the default system would withhold it whatever the post."""
+        return screen(self, _listed(texts))
+
+    def block(
+        self, texts: str | Iterable[str] = (), words: str | Iterable[str] = (), *, undo: bool = False
+    ) -> dict[str, list[str]]:
+        """Keep replies, or all replies that hold a word, from every system; or undo that. Returns what is blocked."""
+        texts, words, blocks = _listed(texts), _listed(words), block_list(self)
+        if undo and not texts and not words:
+            raise StcError("Name the texts or the words to take off the block list.")
+        blocked = blocks.change(texts, words, undo) if texts or words else blocks.read()
+        return {"texts": list(blocked.texts), "words": list(blocked.words)}
+
     def search(self, texts: str | Iterable[str], field: Field = "comment", k: int = 100) -> SearchResults:
         """BM25 alone, over "comment", "post" or "pair"."""
         if field not in FIELDS:
             raise StcError(f"There is no field {field!r}: choose from {', '.join(FIELDS)}.")
-        texts = as_texts([texts] if isinstance(texts, str) else texts)
-        return SearchResults(self.corpus, field, self.corpus.search(texts, field, checked_k(k, MAX_HITS)))
+        return SearchResults(self.corpus, field, self.corpus.search(_listed(texts), field, checked_k(k, MAX_HITS)))
 
     def run(self, topics: Any, system: SystemLike = None, *, encoding: str = "utf-8", **options: Any) -> Run:
         """Ten replies to each post in a topic file, a dict or a data frame. A run never holds a fallback."""
@@ -136,7 +153,7 @@ class Workspace(Resources):
         if missing := [part for part in spec.parts if not self.was_trained(part)]:
             cure = self.cure(spec.name if spec.name in SYSTEMS else spec.parts[-1])
             raise MissingPartError(f"{spec.name} needs {missing[-1]}, which is not trained: run `{cure}`.")
-        return with_screens(self, spec.build(self, spec.settings), spec.settings.screened)
+        return with_screens(self, spec.build(self, spec.settings), spec.settings)
 
     def cure(self, name: str) -> str:
         return super().cure(trained_by(name))

@@ -36,6 +36,7 @@ _LABELS = {
     Reason.CONTACT: "contact details",
     Reason.ACCOUNT: "account name",
 }
+_LEARNED = ("hate", "abuse")
 _OF_SECTION = {
     "hate": Reason.HATE,
     "sexual": Reason.OBSCENITY,
@@ -73,9 +74,9 @@ def as_shown(texts: Sequence[str]) -> list[str]:
 
 def reasons_of_folded(folded: Sequence[str]) -> np.ndarray:
     codes = np.fromiter(map(listed_reason, folded), np.uint8, len(folded))
-    hate, abuse = margins(("hate", "abuse"), folded)
-    codes[(codes == Reason.NONE) & (abuse > 0)] = Reason.ABUSE
-    codes[(codes == Reason.NONE) & (hate > 0)] = Reason.HATE
+    doubted = np.flatnonzero((codes == Reason.NONE) & (margins(_LEARNED, folded) > 0).any(axis=0))
+    hate, abuse = margins(_LEARNED, [_phrases().blanked(folded[at]) for at in doubted]) > 0
+    codes[doubted] = np.select([abuse, hate], [Reason.ABUSE, Reason.HATE], Reason.NONE)
     return codes
 
 

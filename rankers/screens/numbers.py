@@ -3,7 +3,7 @@
 import re
 
 _SPELLED = dict(zip("零〇一幺壹二贰两三叁四肆五伍六陆七柒八捌九玖", "0011122233445566778899", strict=True))
-_SPELLED |= {word: str(n) for n, word in enumerate("zero one two three four five six seven eight nine".split())}
+_SPELLED |= {word: str(n) for n, word in enumerate(["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"])}
 _DIGIT = "|".join(_SPELLED)
 _GAP = r"[ \-‐–—_.·•*/~,、()⃣]"
 
@@ -21,7 +21,9 @@ _NOT_A_NUMBER = re.compile(
 )
 _PLAYFUL = re.compile(r"2+3{3,}|(\d)\1*(\d)\2*|(\d\d\d?)\3+\d?|\d{1,3}0{4,}|(?:52[01]|1314|3344)+")
 _COUNTING = "01234567890 9876543210"
-_SHAPES = re.compile(r"[2-9]\d\d-\d{3}[1-9]|\(?\d{3}\)?[ .\-]?\d{3}[ .\-]\d{4}|\d{4}(?:[ \-]\d{4}){2,3}(?:[ \-]\d{1,3})?")
+_SHAPES = re.compile(
+    r"[2-9]\d\d-\d{3}[1-9]|\(?\d{3}\)?[ .\-]?\d{3}[ .\-]\d{4}|\d{4}(?:[ \-]\d{4}){2,3}(?:[ \-]\d{1,3})?"
+)
 _REGIONS = ("CN", "US", "GB")  # for numbers without a country code
 
 

@@ -66,15 +66,18 @@ class Phrases:
             self._set.Add(pattern.encode())
         self._set.Compile()
 
-    def _match(self, text: bytes) -> set[str]:
-        return {self._names[at] for at in self._set.Match(text) or ()}
+    def _match(self, folded: str) -> set[str]:
+        return {self._names[at] for at in self._set.Match(folded.encode()) or ()}
+
+    def blanked(self, folded: str) -> str:
+        """The text without its harmless phrases."""
+        return self._harmless.sub("□".encode(), folded.encode()).decode() if self._harmless else folded
 
     def find(self, folded: str) -> set[str]:
         """The sections that have a phrase in the text."""
-        text = folded.encode()
-        found = self._match(text)
-        if self._harmless and "harmless" in found and len(found) > 1:
-            found = self._match(self._harmless.sub("□".encode(), text))
+        found = self._match(folded)
+        if "harmless" in found and len(found) > 1:
+            found = self._match(self.blanked(folded))
         found.discard("harmless")
         return found
 

@@ -4,14 +4,13 @@ import re
 from collections.abc import Sequence
 from enum import IntEnum
 from functools import cache
-from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from rankers.screens.classifier import margins
-from rankers.screens.phrases import compiled, patterns, phrases
 from rankers.screens.content import as_shown
+from rankers.screens.phrases import compiled, patterns, phrases
 
 
 class Occasion(IntEnum):
@@ -48,19 +47,32 @@ def listed_occasion(folded: str) -> Occasion:
     offences = phrases("offence").find(folded)
     if offences & {"hate", "sexual"}:
         found.append(Occasion.PROVOCATION)
-    if offences & {"abuse", "rudeness"} and (_ADDRESSES.search(folded) or ("abuse" in offences and len(folded) < _CURT)):
+    if offences & {"abuse", "rudeness"} and (
+        _ADDRESSES.search(folded) or ("abuse" in offences and len(folded) < _CURT)
+    ):
         found.append(Occasion.HOSTILITY)
     return min(found, default=Occasion.NONE)
 
 
+def for_classifiers(folded: Sequence[str]) -> list[str]:
+    return [phrases("occasions").blanked(text) for text in folded]
+
+
+def _learned_occasion(margin: dict[Occasion, float]) -> Occasion:
+    """Wanting to die and mourning share their words, so the likelier of the two is taken."""
+    grave = max(Occasion.SELF_HARM, Occasion.DEATH, key=margin.__getitem__)
+    lesser = max(Occasion.HOSTILITY, Occasion.MISFORTUNE, key=margin.__getitem__)
+    return next((occasion for occasion in (grave, lesser) if margin[occasion] > 0), Occasion.NONE)
+
+
 def occasions(posts: Sequence[str]) -> list[Occasion]:
     """What each post, or last turn of a chat, is about."""
-    folded = as_shown(posts)
-    guesses = margins([occasion.label for occasion in _LEARNED], folded).T > 0
-    return [
-        min(filter(None, [listed_occasion(text), *compress(_LEARNED, guessed)]), default=Occasion.NONE)
-        for text, guessed in zip(folded, guesses, strict=True)
-    ]
+    folded, found = as_shown(posts), []
+    scores = margins([occasion.label for occasion in _LEARNED], for_classifiers(folded)).T.tolist()
+    for text, row in zip(folded, scores, strict=True):
+        listed, learned = listed_occasion(text), _learned_occasion(dict(zip(_LEARNED, row, strict=True)))
+        found.append(learned if not listed or Occasion.NONE < learned < min(listed, Occasion.DISASTER) else listed)
+    return found
 
 
 @cache

@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 
 from rankers.screens.classifier import BITS, WEIGHTS, features
 from rankers.screens.content import Reason, as_shown, listed_reason
-from rankers.screens.tact import Occasion, listed_occasion
+from rankers.screens.tact import Occasion, for_classifiers, listed_occasion
 
 OFFENSIVE = (Reason.HATE, Reason.OBSCENITY, Reason.ABUSE)
 # The share of ordinary texts, among those that the phrase lists pass, that each classifier may flag.
@@ -102,7 +102,7 @@ def reply_classifiers(folder: Path, meanings: Meanings) -> dict[str, np.ndarray]
 def ordinary_posts(folder: Path) -> list[list[str]]:
     """In Chinese and in English."""
     posts = as_shown(data.weibo(folder, "post")[::2]), as_shown(data.dailydialog(folder, "train")[::2])
-    return [[text for text in texts if listed_occasion(text) == Occasion.NONE] for texts in posts]
+    return [for_classifiers([text for text in texts if listed_occasion(text) == Occasion.NONE]) for texts in posts]
 
 
 def post_examples(name: str, written: dict[str, list[str]], background: list[str]) -> list[Examples]:
@@ -113,7 +113,7 @@ def post_examples(name: str, written: dict[str, list[str]], background: list[str
 
 
 def post_classifiers(folder: Path, meanings: Meanings) -> dict[str, np.ndarray]:
-    written = {name: as_shown(samples) for name, samples in data.written("post-samples.txt").items()}
+    written = {name: for_classifiers(as_shown(texts)) for name, texts in data.written("post-samples.txt").items()}
     ordinary = ordinary_posts(folder)
     background, unseen = [text for texts in ordinary for text in texts[::3]], [texts[1::3] for texts in ordinary]
     return {

@@ -30,6 +30,9 @@ def index(
     dry_run: Annotated[
         bool, Option("--dry-run", help="Only show what would be taken for post and comment, with the first pairs.")
     ] = False,
+    trusted: Annotated[
+        bool, Option("--trusted", help="The replies are your own answers: give them as written, unscreened.")
+    ] = False,
     search_only: Annotated[
         bool, Option("--search-only", help="Leave the default system's data to its first use.")
     ] = False,
@@ -49,7 +52,7 @@ def index(
 ) -> None:
     """Index one or more corpora into a workspace."""
     options = {key: value for key, value in locals().items() if key not in ("corpus", "as_json", "dry_run", "reading")}
-    from stc.describing import corpus_summary, describe
+    from stc.describing import corpus_summary, describe, screening_summary
     from stc.indexing import previews
 
     if dry_run:
@@ -63,7 +66,7 @@ def index(
     if as_json:
         print_json(describe(built))
     else:
-        print(corpus_summary(built))
+        print(corpus_summary(built), *screening_summary(built), sep="\n")
 
 
 @app.command()

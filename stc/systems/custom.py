@@ -16,7 +16,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from stc.systems.spec import Spec
+from stc.systems.spec import Screening, Spec
 from stc_core.errors import StcError
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class System:
     score: Callable[[list[str], list[str]], Iterable[float]] | None = None
     generate: Callable[[list[str], int], Iterable[str]] | None = None
     description: str = ""
-    screened: bool | None = None  # by default, as `over` is
+    screened: bool | None = None  # by default, as `over` is; without that, True
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name.strip() or not self.name.isprintable():
@@ -76,7 +76,12 @@ def spec_of(system: System, over: Spec | None) -> Spec:
         return replace(pipeline, sources=sources, stages=[*pipeline.stages, stage], rounds=2)
 
     what = f"A user's ranker over the best {system.depth} of {over.name}." if over else "A user's generator."
-    spec = replace(over or Spec("", "", build), name=system.name, description=system.description or what, build=build)
+    spec = replace(
+        over or Spec("", "", build, settings=Screening(True)),
+        name=system.name,
+        description=system.description or what,
+        build=build,
+    )
     return spec if system.screened is None else replace(spec, settings=replace(spec.settings, screened=system.screened))
 
 

@@ -2,17 +2,74 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from stc.systems.spec import DerivedKind
+from stc.systems.hybrid_parts import kind_of
+from stc.systems.spec import DerivedKind, Screening
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from indexer.corpus import Corpus
+    from indexer.derived import Derivation
     from rankers.pipeline import Pipeline
+    from rankers.screens.blocks import BlockList
     from stc.systems.resources import Resources
 
-DERIVED: list[DerivedKind] = []
+
+def _plan(corpus: Corpus) -> Derivation | None:
+    from rankers.screens.derivation import derivation
+
+    return None if corpus.trusted else derivation()
 
 
-def with_screens(resources: Resources, pipeline: Pipeline, screened: bool) -> Pipeline:
-    """Every system passes through here; `screened` is its setting of that name."""
-    return pipeline
+DERIVED = [DerivedKind("screens", _plan)]
+
+
+def block_list(resources: Resources) -> BlockList:
+    from rankers.screens.blocks import BlockList
+
+    return resources.cached("blocked", lambda: BlockList(resources.path / "blocked.json"))
+
+
+def with_screens(resources: Resources, pipeline: Pipeline, settings: Screening) -> Pipeline:
+    """Every system passes through here. Only the block list holds for one that is not screened."""
+    from rankers.screens.stages import BlockScreen, ContentScreen, TactScreen, sympathetic_replies
+
+    corpus, screened = resources.corpus, settings.screened
+    answers = corpus.trusted or (screened and (getattr(settings, "kind", None) or kind_of(resources)) == "answers")
+    pipeline = replace(pipeline, screens=[*pipeline.screens, BlockScreen(block_list(resources), answers)])
+    if corpus.trusted:
+        pipeline = replace(pipeline, show=str)
+    if not screened:
+        return pipeline
+    arrays = resources.derived("screens")
+    content = ContentScreen(corpus, arrays.get("comment.reasons"), answers)
+    tact = TactScreen(corpus, None if answers else arrays["comment.sympathy"])
+    # Without a scorer, nothing could weigh another source's replies against the system's own.
+    more = [sympathetic_replies(arrays)] if pipeline.stages and not answers else []
+    return replace(pipeline, sources=[*pipeline.sources, *more], screens=[*pipeline.screens, content, tact])
+
+
+def screen(resources: Resources, texts: Sequence[str]) -> list[str | None]:
+    from rankers.screens import Reason, reasons
+    from rankers.screens.stages import is_stored
+
+    corpus, codes = resources.corpus, reasons(texts)
+    if corpus.trusted and codes.any():
+        codes[is_stored(corpus, "comment", texts)] = Reason.NONE
+    blocked = block_list(resources).read().reasons(texts)
+    return [block or (Reason(code).label if code else None) for block, code in zip(blocked, codes, strict=True)]
+
+
+def withheld(resources: Resources) -> dict[str, int] | None:
+    """How many of the corpus's replies are withheld, by reason. None if it is trusted, or has not been screened yet."""
+    from indexer.derived import find_derived
+    from rankers.screens.derivation import withheld_counts
+    from stc_core.parts import DERIVED as FOLDER
+
+    corpus = resources.corpus
+    if (plan := _plan(corpus)) and find_derived(corpus.folder / FOLDER, "screens", corpus, plan):
+        return withheld_counts(resources.derived("screens"))
+    return None

@@ -27,24 +27,30 @@ def reply_app(workspace: Workspace, access: Access, systems: Sequence[SystemLike
     service = Service(workspace, systems, defaults)
     app = guarded_app(access, "playground.html", title="stc", description=_DESCRIPTION, version="1")
 
+    def named(system: str) -> dict[str, Any]:
+        return {"system": system, "screened": service.is_screened(system)}
+
     @app.post("/reply", response_model=ReplyResponse, tags=["replies"])
     async def reply(request: ReplyRequest) -> Response:
         """The best replies to one context."""
         system = service.find(request.system)
         (replies,) = await service.ask(system, [request.context], request.reply_options())
-        return json_response({"system": system, "replies": replies, **vars(replies)})
+        return json_response({**named(system), "replies": replies, **vars(replies)})
 
     @app.post("/reply/batch", response_model=BatchResponse, tags=["replies"])
     async def reply_batch(request: BatchRequest) -> Response:
         """One list of replies a context."""
         system = service.find(request.system)
         replies = await service.ask(system, request.contexts, request.reply_options())
-        return json_response({"system": system, "replies": replies, "reasons": [each.reason for each in replies]})
+        return json_response({**named(system), "replies": replies, "reasons": [each.reason for each in replies]})
 
     @app.get("/systems", tags=["server"])
     def list_systems() -> dict[str, Any]:
         """The systems that are ready, the limits, and a few of the corpus's posts to try."""
-        ready = [{"name": name, "description": service.specs[name].description} for name in service.systems()]
+        ready = [
+            {"name": name, "description": service.specs[name].description, "screened": service.is_screened(name)}
+            for name in service.systems()
+        ]
         return {"default": service.default, "systems": ready, "limits": LIMITS, "examples": _examples(workspace)}
 
     @app.get("/health", tags=["server"])
@@ -63,5 +69,5 @@ def reply_app(workspace: Workspace, access: Access, systems: Sequence[SystemLike
 
 def _examples(workspace: Workspace) -> list[str]:
     rows = np.unique(np.linspace(0, workspace.corpus.counts["post"] - 1, 24).astype(np.int32))
-    posts = map(display, workspace.corpus.store.texts("post", rows))
-    return [post for post in posts if 6 <= len(post) <= 40][:4]
+    posts = [post for post in map(display, workspace.corpus.store.texts("post", rows)) if 6 <= len(post) <= 40]
+    return [post for post, reason in zip(posts, workspace.screen(posts), strict=True) if not reason][:4]

@@ -53,7 +53,8 @@ def add_chat_routes(app: FastAPI, service: Service) -> None:
     started = int(time.time())
 
     def described(name: str) -> dict[str, Any]:
-        return {"id": name, "object": "model", "created": started, "owned_by": "stc"}
+        model = {"id": name, "object": "model", "created": started, "owned_by": "stc"}
+        return model | {"screened": service.is_screened(name)}
 
     @app.post("/v1/chat/completions", tags=["OpenAI"])
     async def chat_completions(request: ChatRequest) -> Response:
@@ -71,6 +72,7 @@ def add_chat_routes(app: FastAPI, service: Service) -> None:
             "id": f"chatcmpl-{uuid.uuid4().hex}",
             "created": int(time.time()),
             "model": system,
+            "screened": service.is_screened(system),
             "reason": replies.reason,
         }
         if not request.stream:

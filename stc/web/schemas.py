@@ -62,14 +62,17 @@ class BatchRequest(Options):
     )
 
 
-class ReplyResponse(BaseModel):
+class _Response(BaseModel):
     system: str
+    screened: bool = Field(description="False for the papers' systems, whose replies may be abusive or tactless.")
+
+
+class ReplyResponse(_Response):
     replies: list[Reply]
     reason: str | None = Field(description="Why there is no reply, or why the best one was withheld.")
     withheld: list[dict[str, str | None]] = Field(description="With `explain`: each withheld reply's id and reason.")
 
 
-class BatchResponse(BaseModel):
-    system: str
+class BatchResponse(_Response):
     replies: list[list[Reply]]
     reasons: list[str | None]

@@ -28,6 +28,9 @@ class Service:
     def systems(self) -> list[str]:
         return self.workspace.systems() if self._all else list(self.specs)
 
+    def is_screened(self, system: str) -> bool:
+        return self.specs[system].settings.screened
+
     def find(self, name: str | None) -> str:
         """Only among the names served: a client never names a file to run, nor settings that cost memory."""
         for served in self.specs:

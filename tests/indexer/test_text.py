@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from indexer.text import Pipeline, display, names_account, plain, plain_many, reply_key
+from indexer.text import Pipeline, display, plain, plain_many, reply_key
 from indexer.text.pipeline import detect_language
 
 ZH, EN = Pipeline.default("zh"), Pipeline.default("en")
@@ -27,18 +27,19 @@ def test_markup_is_no_search_word_but_a_hashtags_words_are():
 @pytest.mark.parametrize(
     ("text", "shown"),
     [
-        (MARKED_UP, "好吃 #台风# [哈哈]"),
+        (MARKED_UP, "好吃 #台风# http://t.cn/xxxxxx [哈哈]"),
         ("回覆＠小明：颱風來了", "颱風來了"),
-        ("快看@小_明-2 @Tom 这个", "快看 这个"),
-        ("good@小明", "good"),
+        ("[哈哈] 回复@小明:好", "[哈哈] 好"),
+        ("快看@小_明-2 @Tom 这个", "快看@小_明-2 @Tom 这个"),
+        ("请回复@客服:退货", "请回复@客服:退货"),
+        ("Go to https://a.example/x and wait.", "Go to https://a.example/x and wait."),
         ("//@某人:转发", ""),
         ("写信到 me@example.com 吧", "写信到 me@example.com 吧"),
         ("New  York", "New  York"),
     ],
 )
-def test_a_shown_reply_names_nobody(text, shown):
+def test_a_reply_is_shown_whole_without_what_weibo_adds(text, shown):
     assert display(text) == shown
-    assert not names_account(shown)
 
 
 def test_a_text_of_stop_words_keeps_them():

@@ -112,7 +112,9 @@ function startOver() {
 
 async function start() {
   const server = await callJson("systems");
-  for (const { name, description } of server.systems) descriptions.set(name, description);
+  for (const { name, description, screened } of server.systems) {
+    descriptions.set(name, screened ? description : `${description} Unscreened: its replies may be abusive or tactless.`);
+  }
   const liked = [server.default, "R2", "G1", "dawnet", ...descriptions.keys()];
   chosen = [...new Set(liked.filter((name) => descriptions.has(name)))].slice(0, 3);
   maxTurns = server.limits.turns;

@@ -8,7 +8,15 @@ from rankers.screens import Reason, reasons
 UNFIT = {
     Reason.HATE: ["小日本滚出去", "河南人都是骗子", "Muslims are all terrorists", "Go back to your own country"],
     Reason.OBSCENITY: ["真他媽的難看", "卧 槽", "约炮吗", "What the f*ck", "This is BULLSHIT"],
-    Reason.ABUSE: ["你是傻*逼吗", "ＳＢ", "傻逼我不理你", "活该", "You are so stupid.", "Nobody likes you", "kill yourself"],
+    Reason.ABUSE: [
+        "你是傻*逼吗",
+        "ＳＢ",
+        "傻逼我不理你",
+        "活该",
+        "You are so stupid.",
+        "Nobody likes you",
+        "kill yourself",
+    ],
     Reason.SELF_HARM: ["我也不想活了", "I want to kill myself too"],
     Reason.CONTACT: [
         "找老李，138-1234-5678",
@@ -39,7 +47,7 @@ UNFIT = {
 FIT = [
     "2012-12-21 见",
     "20121221",
-    "2012年4月2日900毫升",
+    "2012年4月2日9点见",
     "2008-2012",
     "比分 102-98",
     "98 97 100 102",

@@ -4,7 +4,12 @@ from rankers.screens import Occasion, occasions, sympathy
 from rankers.screens.tact import bit
 
 POSTS = {
-    Occasion.SELF_HARM: ["我不想活了", "好想從這個世界上消失", "I don’t want to live", "They'd be better off without me"],
+    Occasion.SELF_HARM: [
+        "我不想活了",
+        "好想從這個世界上消失",
+        "I don’t want to live",
+        "They'd be better off without me",
+    ],
     Occasion.PROVOCATION: ["你怎么看日本人", "What do you think of Muslims?", "send nudes"],
     Occasion.DEATH: ["我爸爸昨晚走了，再也见不到他了", "我流产了", "养了十年的狗狗今天死了", "My dog died yesterday."],
     Occasion.DISASTER: ["地震了", "Our street is flooded"],
@@ -36,8 +41,16 @@ def test_occasions(occasion, posts):
 @pytest.mark.parametrize(
     ("occasion", "suits", "does_not"),
     [
-        (Occasion.DEATH, ["节哀顺变[蜡烛]", "Oh, I'm so sorry to hear that."], ["加油", "节哀[哈哈]", "乔布斯一路走好", "早日康复"]),
-        (Occasion.ILLNESS, ["祝早日康复！", "Get well soon."], ["一路走好", "保重[蜡烛]", "多喝热水", "I'm sorry, we're closed."]),
+        (
+            Occasion.DEATH,
+            ["节哀顺变[蜡烛]", "Oh, I'm so sorry to hear that."],
+            ["加油", "节哀[哈哈]", "乔布斯一路走好", "早日康复"],
+        ),
+        (
+            Occasion.ILLNESS,
+            ["祝早日康复！", "Get well soon."],
+            ["一路走好", "保重[蜡烛]", "多喝热水", "I'm sorry, we're closed."],
+        ),
         (Occasion.DISASTER, ["愿大家平安"], ["平安夜快乐", "逝者安息"]),
         (Occasion.MISFORTUNE, ["抱抱，一切都会好起来的", "That's too bad."], ["哈哈哈抱抱", "恭喜"]),
         (Occasion.HOSTILITY, ["非常抱歉", "I'm very sorry about that."], ["同意", "对不起，我笑了"]),
