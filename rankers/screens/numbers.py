@@ -3,7 +3,8 @@
 import re
 
 _SPELLED = dict(zip("零〇一幺壹二贰两三叁四肆五伍六陆七柒八捌九玖", "0011122233445566778899", strict=True))
-_SPELLED |= {word: str(n) for n, word in enumerate(["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"])}
+_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+_SPELLED |= {word: str(n) for n, word in enumerate(_WORDS)}
 _DIGIT = "|".join(_SPELLED)
 _GAP = r"[ \-‐–—_.·•*/~,、()⃣]"
 
