@@ -59,7 +59,7 @@ def sweep(
     opened = workspace if isinstance(workspace, Workspace) else Workspace(workspace)
     posts, judged = _judged_topics(read_topics(topics, encoding), Qrels.of(qrels, encoding), folds)
     judged.scale(gains)
-    runner = _Runner(opened, posts, points[0].options)
+    runner = _Runner(opened, posts, points[0])
     with progress("Sweeping", len(points) * len(posts)) as advance:
         runs = [runner.run(point, advance) for point in points]
     result = Sweep(judged, runs, gains, opened, measures=named)
@@ -100,7 +100,7 @@ def _point(system: SystemLike | Callable[..., SystemLike], settings: Mapping[str
         if isinstance(own, System) and "depth" in rest:
             own = replace(own, depth=rest.pop("depth"))
         spec = find_system(own)
-        reply_options = declared(ReplyOptions).keys() - declared(type(spec.settings)).keys() - set(_NOT_SWEPT)
+        reply_options = declared(ReplyOptions).keys() - vars(spec.settings).keys() - set(_NOT_SWEPT)
         options = changed(options, {name: rest.pop(name) for name in settings if name in reply_options})
         spec = replace(spec, settings=changed(spec.settings, rest, f"{spec.name} setting"))
     base, _, fixed = spec.name.removesuffix(")").partition("(")
@@ -125,12 +125,11 @@ def _judged_topics(posts: Mapping[str, str], qrels: Qrels, folds: int) -> tuple[
 class _Runner:
     """Between points it keeps what stages worked out about each batch of posts, and each reply's key and form."""
 
-    def __init__(self, workspace: Workspace, posts: Mapping[str, str], options: ReplyOptions) -> None:
+    def __init__(self, workspace: Workspace, posts: Mapping[str, str], first: _Point) -> None:
         self._workspace, self._posts = workspace, posts
         contexts = as_contexts(posts.values())
-        self._batches = [
-            Contexts(contexts[at : at + CONTEXTS_A_BATCH], options) for at in range(0, len(contexts), CONTEXTS_A_BATCH)
-        ]
+        size = len(contexts) if first.spec.one_batch else CONTEXTS_A_BATCH
+        self._batches = [Contexts(contexts[at : at + size], first.options) for at in range(0, len(contexts), size)]
         self._remembering, self._cached = cache(_remembering), cache(cache)
         self._entry = cache(lambda id_, text: Entry(id_, one_line(text)))
 

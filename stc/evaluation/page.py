@@ -8,7 +8,7 @@ from typing import Any
 
 import jinja2
 
-from stc.evaluation.comparison import Comparison
+from stc.evaluation.analysis import Analysis
 from stc.evaluation.qrels import format_gains
 from stc.evaluation.runs import DEPTH
 from stc.evaluation.scores import ALPHA
@@ -18,7 +18,7 @@ REPORT_FILE = marked("a report of stc's", b"<title>stc report</title>")
 _FOLDER = Path(__file__).parent
 
 
-def write_report(comparison: Comparison, path: Path, posts: Mapping[str, str], command: str) -> Path:
+def write_report(comparison: Analysis, path: Path, posts: Mapping[str, str], command: str) -> Path:
     style, script = _joined("base.css", "page.css"), _joined("dom.js", "page.js")
     environment = jinja2.Environment(loader=jinja2.FileSystemLoader(_FOLDER), autoescape=True, trim_blocks=True)
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
@@ -43,7 +43,7 @@ def _joined(shared: str, own: str) -> str:
     return "\n".join(path.read_text("utf-8") for path in (_FOLDER.parent / "web" / "static" / shared, _FOLDER / own))
 
 
-def _data(comparison: Comparison, posts: Mapping[str, str]) -> dict[str, Any]:
+def _data(comparison: Analysis, posts: Mapping[str, str]) -> dict[str, Any]:
     """Runs share many replies, so each text is stored once and named by its number."""
     posts = {**{topic: post for run in comparison.runs for topic, post in run.posts.items()}, **posts}
     texts: dict[str | None, int] = {}

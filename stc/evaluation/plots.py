@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
 
-from stc.evaluation.comparison import Comparison
+from stc.evaluation.analysis import Analysis
 from stc.evaluation.scores import ALPHA
 from stc_core.errors import StcError
 from stc_core.outputs import OutputKind, check_output, write_output
@@ -25,7 +25,7 @@ _METADATA = {  # without a date, so that the same scores give the same bytes
 _PLOT_FILE = OutputKind("a plot of stc's", lambda path: _MAKER.encode() in path.read_bytes())
 
 
-def save_plots(comparison: Comparison, folder: Path, file_type: str = "svg") -> list[Path]:
+def save_plots(comparison: Analysis, folder: Path, file_type: str = "svg") -> list[Path]:
     if file_type not in _METADATA:
         raise StcError(f"plots cannot be saved as {file_type!r}; choose from {', '.join(_METADATA)}")
     plots = {"means": _means}
@@ -51,17 +51,17 @@ def save_plots(comparison: Comparison, folder: Path, file_type: str = "svg") -> 
     return paths
 
 
-def _names(comparison: Comparison) -> list[str]:
+def _names(comparison: Analysis) -> list[str]:
     return [comparison.names[row] for row in comparison.order]
 
 
-def _width(comparison: Comparison) -> float:
+def _width(comparison: Analysis) -> float:
     """In inches, with room for the longest names of a run and of a measure."""
     panel = max(1.9, 0.1 * max(map(len, comparison.measures)))
     return max(1.3, 0.08 * max(map(len, comparison))) + panel * len(comparison.measures)
 
 
-def _means(comparison: Comparison) -> Figure:
+def _means(comparison: Analysis) -> Figure:
     figure = Figure((_width(comparison), 1 + 0.24 * len(comparison)))
     panels = figure.subplots(1, len(comparison.measures), sharex=True, sharey=True)
     names, intervals = _names(comparison), comparison.intervals[comparison.order]
@@ -80,7 +80,7 @@ def _means(comparison: Comparison) -> Figure:
     return figure
 
 
-def _significance(comparison: Comparison) -> Figure:
+def _significance(comparison: Analysis) -> Figure:
     names, side = _names(comparison), min(1.8 + 0.16 * len(comparison), 12)
     figure = Figure((len(comparison.measures) * side + 1.5, side + 1))
     square = np.ix_(comparison.order, comparison.order)
@@ -98,7 +98,7 @@ def _significance(comparison: Comparison) -> Figure:
     return figure
 
 
-def _per_topic(comparison: Comparison) -> Figure:
+def _per_topic(comparison: Analysis) -> Figure:
     a, b = comparison.rivals
     figure = Figure((_width(comparison), 2.4))
     panels = figure.subplots(1, len(comparison.measures), sharey=True)
@@ -112,7 +112,7 @@ def _per_topic(comparison: Comparison) -> Figure:
     return figure
 
 
-def _diversity(comparison: Comparison) -> Figure:
+def _diversity(comparison: Analysis) -> Figure:
     """A row a run, best first: names on a scatter plot collide whenever two runs are alike."""
     runs = [comparison.runs[row] for row in comparison.best_first() if comparison.names[row] in comparison.diversity]
     figure = Figure((max(7, 5 + 0.08 * max(map(len, comparison))), 1 + 0.24 * len(runs)))

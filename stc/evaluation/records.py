@@ -74,12 +74,16 @@ def _by_topic(source: Mapping[Any, Any], what: str) -> list[Any]:
     if not all(isinstance(inner, Iterable) and not isinstance(inner, str) for inner in source.values()):
         raise StcError(f"{what}: give each topic a dict from reply to number, or a list of replies")
     return [
-        {"topic": topic, "id": reply.id, "text": reply.text, "score": reply.score}
-        if hasattr(reply, "score")
-        else (topic, *(reply if isinstance(reply, tuple | list) else [reply]))
+        _row(topic, reply)
         for topic, inner in source.items()
         for reply in (inner.items() if isinstance(inner, Mapping) else inner)
     ]
+
+
+def _row(topic: Any, reply: Any) -> Any:
+    if hasattr(reply, "score"):  # a Reply or an Entry
+        return {"topic": topic, "id": reply.id, "text": reply.text, "score": reply.score}
+    return (topic, *reply) if isinstance(reply, tuple | list) else (topic, reply)
 
 
 def data_frame(rows: Iterable[Mapping[str, Any]], index: str | None = None) -> pandas.DataFrame:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
@@ -114,7 +114,7 @@ class Report(Scores):
             )
         if unknown := [topic for topic in run.entries if topic not in self.qrels.levels]:
             notes.append(f"{run.name}: topics that the qrels lack, not scored: {len(unknown)} ({some(unknown)}).")
-        if missing := [self.topics[at] for at in np.flatnonzero(self.levels[row, :, 0] == ABSENT)]:
+        if missing := [self.topics[at] for at in np.flatnonzero(self.levels[row, :, 0] == ABSENT).tolist()]:
             notes.append(f"{run.name}: topics without a reply, scored 0: {len(missing)} ({some(missing)}).")
         return notes
 
@@ -162,7 +162,7 @@ def load_runs(
     return [replace(run, name=name).with_texts(lookup) for run, name in zip(runs, names, strict=True)], lookup
 
 
-def _each_run(given: Sequence[Any], encoding: str) -> Iterator[Run]:
+def _each_run(given: Iterable[Any], encoding: str) -> Iterator[Run]:
     for each in only_runs(given):
         if isinstance(each, Mapping) and each and all(map(_is_whole_run, each.values())):
             yield from (Run.of(run, str(name), encoding) for name, run in each.items())

@@ -84,7 +84,7 @@ class Run:
             if "item" in row:
                 row.setdefault("id" if as_ids else "text", row["item"])
             ranked, text = ranks.setdefault(row["topic"], {}), one_line(row["text"]) if "text" in row else None
-            if (item := row.get("id", text)) in ranked:
+            if (item := row.get("id") or text or "") in ranked:
                 raise StcError(f"{name}, row {number}: {item} stands twice for {row['topic']}; remove the repeat")
             try:
                 rank = float(row.get("rank", 0 if "score" in row else number))

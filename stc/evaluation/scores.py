@@ -94,7 +94,7 @@ class Scores(Printable, Mapping[str, dict[str, float]]):
     def means_table(self, order: Sequence[int]) -> Table:
         means = self.scores.mean(axis=1)
         best = [f"{value:.4f}" if len(self) > 1 else None for value in means.max(axis=0)]
-        rows = [
+        rows: list[list[str | Cell]] = [
             [
                 self.name_cell(row),
                 *(

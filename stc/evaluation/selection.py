@@ -94,7 +94,7 @@ def scores_of(source: Any, name: str, labels: Sequence[Sequence[int]], encoding:
     """Each context's scores, from a file or a list with a number for each candidate, or a list for each context."""
     try:
         flat = np.hstack(
-            [[], *(_numbers(TextFile(source, encoding)) if isinstance(source, str | PathLike) else source)]
+            [[], *(_numbers(TextFile(Path(source), encoding)) if isinstance(source, str | PathLike) else source)]
         )
         flat = flat.astype(float)
     except (TypeError, ValueError):

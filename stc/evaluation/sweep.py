@@ -37,7 +37,7 @@ class Sweep(Report):
         fold_of[np.random.default_rng(seed).permutation(np.argsort(self.topics))] = np.arange(len(fold_of)) % folds
         self._best = _best(values)
         self._chosen = [_best(values[:, fold_of != fold]) for fold in range(folds)]
-        self.folds = [[self.topics[at] for at in np.flatnonzero(fold_of == fold)] for fold in range(folds)]
+        self.folds = [[self.topics[at] for at in np.flatnonzero(fold_of == fold).tolist()] for fold in range(folds)]
         rows, columns = np.array(self._chosen)[fold_of], np.arange(len(fold_of))
         entries = {topic: self.runs[row].entries[topic] for row, topic in zip(rows, self.topics, strict=True)}
         facts = {

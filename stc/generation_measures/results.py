@@ -102,7 +102,9 @@ def measure_systems(
     held_out = read_held_out(workspace, dialogues, keep_leaked, encoding)
     places, contexts, texts = zip(*held_out.questions(), strict=True)
     given = {name: _given_replies(name, own, held_out.total, encoding) for name, own in (replies or {}).items()}
-    models = {name: each for name, each in responders.items() if perplexity and isinstance(each, LanguageModel)}
+    models: dict[str, Any] = {
+        name: each for name, each in responders.items() if perplexity and isinstance(each, LanguageModel)
+    }
     likelihoods = _likelihoods(models, [dialogue.turns for dialogue in held_out.dialogues])
     references = [[split(text) for text in own] for own in texts]
 

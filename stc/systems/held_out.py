@@ -38,9 +38,8 @@ def read_held_out(
 ) -> HeldOut:
     """From a file, or from an object in its place. Without a workspace, nothing is known to have leaked."""
     path = source if isinstance(source, str | PathLike) else "the held-out data"
-    dialogues = list(
-        read_referenced_dialogues(list(source) if isinstance(source, tuple) else source, ReadOptions(encoding=encoding))
-    )
+    given: Any = list(source) if isinstance(source, tuple) else source  # a tuple would be two parallel files
+    dialogues = list(read_referenced_dialogues(given, ReadOptions(encoding=encoding)))
     if not dialogues:
         raise StcError(f"{path} holds no pair or dialogue: each needs at least two turns.")
     if resources is None:

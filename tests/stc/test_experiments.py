@@ -145,12 +145,15 @@ def test_training_takes_objects_as_it_takes_files(workspace, sample, douban):
     rows = [line.split("\t") for line in douban[0].read_text("utf-8").splitlines()]
     examples = pd.DataFrame({"label": int(label), "context": turns, "response": text} for label, *turns, text in rows)
     frame = pd.read_csv(topics, sep="\t", names=["topic", "post"])
-    from_files = read_labels(workspace, TrainOptions(tables_of(topics), tables_of([douban[0], labels])))
+    from_files = read_labels(workspace, TrainOptions(topics=tables_of(topics), labels=tables_of([douban[0], labels])))
     for qrels in (stc.Qrels.read(labels), stc.Qrels.read(labels).to_frame(), stc.Qrels.read(labels).levels):
-        assert read_labels(workspace, TrainOptions(tables_of(frame), tables_of([examples, qrels]))) == from_files
+        assert (
+            read_labels(workspace, TrainOptions(topics=tables_of(frame), labels=tables_of([examples, qrels])))
+            == from_files
+        )
     rows = stc.Qrels.read(labels).to_frame().to_dict("records")
     assert (
-        read_labels(workspace, TrainOptions(tables_of(frame.to_dict("records")), tables_of(rows))).items()
+        read_labels(workspace, TrainOptions(topics=tables_of(frame.to_dict("records")), labels=tables_of(rows))).items()
         <= from_files.items()
     )
     assert len(from_files) == 60 + len(frame)
