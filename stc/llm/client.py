@@ -135,7 +135,7 @@ class Client:
                 return self._accept(name, requests[name], endpoint.complete(body))
             except UnusableAnswer as error:
                 if first and not isinstance(error, Rejected) and second_tries.acquire(blocking=False):
-                    return ask_twice(name, _asked_again(body, str(error)), first=False)
+                    return ask_twice(name, requests[name].second_body(self.settings, str(error)), first=False)
                 return Failure(name, str(error))
 
         def call(name: str) -> T | Failure | None:
@@ -158,11 +158,3 @@ class Client:
         finally:
             stopped.set()
             pool.shutdown(wait=deadline is None)
-
-
-def _asked_again(body: Body, reason: str) -> Body:
-    """With the reason, and with room for a model that thinks before it answers."""
-    system, data = body["messages"]
-    reminder = f"{system['content']}\n\nYour last try could not be used: {reason}. Keep to the form of the answer."
-    room = {"max_tokens": 4 * body["max_tokens"]} if isinstance(body.get("max_tokens"), int) else {}
-    return {**body, **room, "messages": [{**system, "content": reminder}, data]}

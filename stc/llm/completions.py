@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -35,6 +35,7 @@ class Request(Generic[T]):
     parse: Callable[[str], T]  # raises UnusableAnswer
     max_tokens: int | None = None
     seed: int | None = None
+    fields: Mapping[str, Any] | None = None  # JSON schemas of an object's fields, as which the answer may also come
 
     def body(self, settings: LlmSettings) -> Body:
         data = json.dumps(self.data, ensure_ascii=False)
@@ -42,6 +43,18 @@ class Request(Generic[T]):
         body: Body = {"temperature": 0.0, "max_tokens": self.max_tokens, "seed": self.seed}
         body = {"model": settings.model, **body, **settings.parameters, "messages": messages}
         return {name: value for name, value in body.items() if value is not None}
+
+    def second_body(self, settings: LlmSettings, reason: str) -> Body:
+        """With the reason, more room for a model that thinks first, and a schema that binds a small one to the form."""
+        reminder = f"{self.system}\n\nYour last try could not be used: {reason}. Keep to the form of the answer."
+        body = replace(self, system=reminder).body(settings)
+        if isinstance(body.get("max_tokens"), int):
+            body["max_tokens"] *= 4
+        if self.fields and "response_format" not in settings.parameters:
+            schema = {"type": "object", "properties": self.fields, "required": [*self.fields]}
+            strict = {"name": "answer", "strict": True, "schema": {**schema, "additionalProperties": False}}
+            body["response_format"] = {"type": "json_schema", "json_schema": strict}
+        return body
 
 
 def request_id(body: Body) -> str:

@@ -78,7 +78,10 @@ class Rubric:
             example="1=LABEL 2=LABEL" + (f"+{self.marks[0]}" if self.marks else "") + " 3=LABEL",
         )
         parse = partial(self.parse, expected=len(questions))
-        return Request(f"{self.text}\n\n{form}", data, parse, max_tokens=256 + 12 * len(questions))
+        marks = "".join(rf"(\+{mark})?" for mark in self.marks)
+        verdict = {"type": "string", "pattern": f"^({'|'.join(LABELS[self.mode])}){marks}$"}
+        fields = {str(number): verdict for number in range(1, len(questions) + 1)}
+        return Request(f"{self.text}\n\n{form}", data, parse, 256 + 12 * len(questions), fields=fields)
 
     def parse(self, answer: str, expected: int) -> list[Verdict]:
         """Lines without a verdict are passed over. Anything doubtful makes the whole answer unusable."""

@@ -40,7 +40,8 @@ def reply_request(
     form = _FORM.format(
         count="one string" if count == 1 else f"{'up to ' * facts}{count} strings that differ in substance"
     )
-    return Request(f"{task}\n\n{form}", data | {"post": context[-1]}, parse_replies, seed=seed)
+    fields = {"replies": {"type": "array", "items": {"type": "string"}, "minItems": int(not facts), "maxItems": count}}
+    return Request(f"{task}\n\n{form}", data | {"post": context[-1]}, parse_replies, seed=seed, fields=fields)
 
 
 def parse_replies(answer: str) -> list[str]:

@@ -63,6 +63,7 @@ def test_an_unreadable_answer_labels_nothing(command, judging, model):
     with pytest.raises(StcError, match="1 answers could not be used"):
         command(f"{judging} --per-request 3 --llm-set concurrency=1")
     assert len(JudgmentStore(".").labels()) == 3
+    assert model.calls[1]["response_format"]["json_schema"]["schema"]["required"] == ["1", "2", "3"]
     assert "Recorded 3 labels by m; 0 are left" in command(judging)
 
 
