@@ -12,7 +12,7 @@ from stc_core.protocols import Context, Replies, ReplyOptions
 
 def retriever(resources: Resources) -> Pipeline:
     spec = next(spec for spec in hybrid.SYSTEMS if spec.name == "hybrid")
-    return resources.cached(spec, lambda: with_screens(resources, spec.build(resources, spec.settings), True))
+    return resources.cached(spec, lambda: with_screens(resources, spec.build(resources, spec.settings), spec.settings))
 
 
 def in_batches(pipeline: Pipeline, contexts: Sequence[Context], options: ReplyOptions) -> Iterator[Replies]:

@@ -10,6 +10,7 @@ from stc.llm.client import Client, Failure
 from stc.llm.completions import REFUSED
 from stc.llm.settings import LlmSettings
 from stc.llm.writing import reply_request
+from stc.systems.hybrid_parts import kind_of
 from stc.systems.llm.settings import LlmSystemSettings
 from stc.systems.resources import Resources
 from stc.systems.retriever import in_batches, retriever
@@ -95,9 +96,9 @@ class _LivePipeline(Pipeline):
 
 
 def llm_pipeline(resources: Resources, settings: LlmSystemSettings) -> Pipeline:
-    facts, hybrid = bool(resources.corpus.facts.get("trusted")), retriever(resources)
+    facts, hybrid = resources.corpus.trusted or kind_of(resources) == "answers", retriever(resources)
     if facts and not settings.examples:
-        raise StcError("On a trusted corpus the examples are all that the model may use: give examples=1 or more.")
+        raise StcError("On a corpus of answers the examples are all that the model may use: give examples=1 or more.")
     writer = _Writer(
         Client(_client_settings(settings), None if settings.live else resources.path), hybrid, settings, facts
     )

@@ -129,7 +129,7 @@ function showProgress() {
   $("count").textContent = `${judged} of ${state.total}`;
   $("undo").disabled = !last || state.ended;
   $("show-labels").disabled = state.ended;
-  $("undone").textContent = last ? `${labelName(last.label)} for “${last.replies.join("” / “")}”` : "";
+  $("undone").textContent = last ? `${labelName(last.label)} “${last.replies.join("” / “")}”` : "";
 }
 
 function showItem({ context, replies, label: current }, newContext) {

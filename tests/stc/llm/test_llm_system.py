@@ -40,6 +40,22 @@ def test_the_model_sees_similar_pairs_as_data_and_writes_k_distinct_replies(smal
     assert shown(model.calls[-1]) == {"post": post}
 
 
+def test_replies_pass_the_screens_and_a_refused_post_is_not_sent(small, model):
+    model.script = [json.dumps(["你这个傻逼", "加我微信13812345678", "慢走"])]
+    assert [reply.text for reply in small.reply("下雪了", llm(model))] == ["慢走"]
+    assert (small.reply("我不想活了", llm(model)), len(model.calls)) == ([], 1)
+
+
+def test_a_trusted_corpus_gives_the_only_facts(model, tmp_path):
+    answer = "Go to https://example.com/reset or call 555-010-0199."
+    pairs = [("How do I reset my password?", answer), ("When are you open?", "From nine to five.")]
+    faq = stc.index(pairs, tmp_path / "faq", trusted=True)
+    model.script = [json.dumps([f"Sure. {answer}"]), "[]"]
+    assert [reply.text for reply in faq.reply("I forgot my password", llm(model))] == [f"Sure. {answer}"]
+    assert shown(model.calls[0])["facts"][0] == {"question": pairs[0][0], "answer": answer}
+    assert faq.reply("Are you open to bribes?", llm(model)) == []
+
+
 def test_it_is_named_by_the_environment_or_not_at_all(small, model, monkeypatch):
     assert "llm" not in small.systems()
     with pytest.raises(stc.StcError, match="no language model is named"):

@@ -6,8 +6,6 @@ import stc
 from stc.recipes import read_recipe
 from stc.systems.registry import PARTS
 
-SYSTEM, PART = "R4", "ranksvm"
-
 
 def by_length(data):
     labels = ["0", "1", "2", "2+rude"]
@@ -19,15 +17,18 @@ def teach(workspace, model):
     model.respond = by_length
 
     def taught(**options):
-        workspace.train(SYSTEM, **{"llm": "m", "llm_url": model.url, "llm_labels": 100, "minutes": 0.02, **options})
-        return read_recipe(workspace.path / PART, PARTS[PART])
+        workspace.train("hybrid", **{"llm": "m", "llm_url": model.url, "llm_labels": 100, **options})
+        return read_recipe(workspace.path / "hybrid", PARTS["hybrid"])
 
     return taught
 
 
 def test_a_model_labels_the_corpus_within_its_budget_and_once(teach, workspace, model, sample):
+    probe = ("今天下雪了", ["好美啊", "记得多穿点"])
+    before = workspace.score(*probe)
     recipe = teach()
-    assert workspace.part(PART).facts["recipe"]["model_labelled"] == {"m": 100}
+    assert workspace.score(*probe) != before
+    assert workspace.part("hybrid").facts["recipe"]["model_labelled"] == {"m": 100}
     assert all(grade == [0, 0.5, 1, 0][len(text) % 4] for own in recipe.judged.values() for text, grade in own.items())
     posts = {}
     for batch in workspace.corpus.text_pairs():
@@ -51,7 +52,7 @@ def test_nothing_is_trained_until_the_batch_is_answered(teach, workspace, model,
     answers.write_text(lines[0])
     with pytest.raises(stc.StcError, match=r"of 100 candidates.*Nothing is trained"):
         teach(llm_url=None, llm_answers=answers)
-    assert not workspace.was_trained(PART)
+    assert not workspace.was_trained("hybrid")
     answers.write_text("\n".join(lines[1:]))
     assert (teach(llm_url=None, llm_answers=answers).labels, model.calls) == (100, [])
 

@@ -190,7 +190,7 @@ def test_undo_withdraws_the_label_that_it_names_once(page, desk):
     shown = press(page, "01")
     (other, *_) = desk.store.unjudged(desk.store.items("graded"), "Mei")
     desk.store.record([(other.key, "mei", "2")])  # from another browser
-    expect(page.locator("#undo")).to_contain_text(f"L1 for “{shown[1]}”")
+    expect(page.locator("#undo")).to_contain_text(f"L1 “{shown[1]}”")
     page.route("**/api/undo", lambda route: (route.fetch(), route.abort()), times=1)
     page.keyboard.press("u")
     expect(page.locator("#status")).to_contain_text("Not saved")
