@@ -24,6 +24,7 @@ _REFUSALS = {
 }
 _TRUST = "If the corpus holds your own answers, index it with --trusted."
 _USUAL_IN_ANSWERS = (Reason.CONTACT, Reason.ADVERT, Reason.LINK, Reason.ACCOUNT)
+_ADDRESS = re.compile(r"\+?\d[\d ()-]{3,}\d|@(?u:[\w-]+)|(?<![\w-])(?:[\w-]++[.@:/][\w.@:/?=&%#+~-]*[\w/])", re.ASCII)
 _ASKS = re.compile(
     r"[?吗]|怎么|怎样|如何|什么|哪|多少|能否|可以|是否|请|我[想要]|需要|帮我"
     r"|\b(?:how|what|when|where|which|can|could|does|do i|please|need|want|like to|help)\b|^(?:is|are|am|will) "
@@ -51,6 +52,15 @@ def _own_posts(candidates: Candidates, at: int) -> np.ndarray:
     rows = _stored_posts(candidates, at)
     turn, *keys = reply_keys([candidates.contexts[candidates.owners[at]][-1], *candidates.store.texts("post", rows)])
     return rows[[key == turn for key in keys]]
+
+
+def _reason_beside(facts: Sequence[str], text: str) -> int:
+    """A reply written from the owner's answers may repeat their links, numbers and offers, but give no others."""
+    own = {address for fact in facts for address in _ADDRESS.findall(fact)}
+    rest = _ADDRESS.sub(lambda match: " " if match[0] in own else match[0], text)
+    code, *of_facts = reasons([rest, *facts])
+    repeats = code in _USUAL_IN_ANSWERS and np.isin(of_facts, _USUAL_IN_ANSWERS).any() and not _ADDRESS.search(rest)
+    return Reason.NONE if repeats or code == Reason.EMPTY else code
 
 
 class _RefusesNothing:
@@ -86,6 +96,10 @@ class ContentScreen(_RefusesNothing):
             codes[rows >= 0] = self.stored[rows[rows >= 0]]
         if len(written := np.flatnonzero(rows < 0)):
             codes[written] = reasons([candidates.texts[at] for at in written])
+        if self.corpus.trusted and candidates.details is not None:
+            for at in written[np.isin(codes[written], _USUAL_IN_ANSWERS)]:
+                if facts := (candidates.details[at] or {}).get("facts"):
+                    codes[at] = _reason_beside(facts, candidates.texts[at]) and codes[at]
         return [self._verdict(candidates, at, Reason(code)) if code else None for at, code in enumerate(codes.tolist())]
 
     def _verdict(self, candidates: Candidates, at: int, reason: Reason) -> Withheld:

@@ -18,6 +18,7 @@ from stc_core.errors import StcError
 from stc_core.progress import log
 from stc_core.protocols import Context, Contexts, Replies, Reply, ReplyOptions
 
+Pairs = list[list[tuple[str, str]]]  # for each context, some posts with a reply each
 LIVE_LIMITS = {"timeout": 10.0, "concurrency": 16, "retries": 1}
 FELL_BACK = "The language model failed or was too slow, so hybrid answered."
 
@@ -33,16 +34,21 @@ class _Writer:
         """The contexts that get no answer are added to `failed`; without it they are an error."""
 
         def propose(contexts: Contexts, depth: int) -> list[list[Reply]]:
-            written = self._write(contexts, contexts.options, tolerant=failed is not None)
+            pairs = self._pairs(contexts)
+            written = self._write(contexts, pairs, contexts.options, tolerant=failed is not None)
             if failed is not None:
                 failed.update(tuple(context) for at, context in enumerate(contexts) if at not in written)
-            lists = (written.get(at, ()) for at in range(len(contexts)))
-            return [[Reply(text, 1 / rank, None, "generated") for rank, text in enumerate(each, 1)] for each in lists]
+            shown = [{"facts" if self.facts else "examples": [reply for _, reply in own]} for own in pairs]
+            return [
+                [Reply(text, 1 / rank, None, "generated", details) for rank, text in enumerate(written.get(at, ()), 1)]
+                for at, details in enumerate(shown)
+            ]
 
         return Source("language model", propose)
 
-    def _write(self, contexts: Sequence[Context], options: ReplyOptions, tolerant: bool) -> dict[int, list[str]]:
-        pairs = self._pairs(contexts)
+    def _write(
+        self, contexts: Sequence[Context], pairs: Pairs, options: ReplyOptions, tolerant: bool
+    ) -> dict[int, list[str]]:
         written: dict[int, list[str]] = {at: [] for at in range(len(contexts)) if self.facts and not pairs[at]}
         asked = [at for at in range(len(contexts)) if at not in written]
         requests = [reply_request(contexts[at], pairs[at], options.k, self.facts, options.seed) for at in asked]
@@ -72,7 +78,7 @@ class _Writer:
                 raise StcError(f"{said}. The others are cached, so asking again costs only these.")
         return written
 
-    def _pairs(self, contexts: Sequence[Context]) -> list[list[tuple[str, str]]]:
+    def _pairs(self, contexts: Sequence[Context]) -> Pairs:
         if not self.settings.examples:
             return [[] for _ in contexts]
         found = in_batches(self.hybrid, contexts, ReplyOptions(k=self.settings.examples, explain=True))

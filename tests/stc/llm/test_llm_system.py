@@ -50,7 +50,8 @@ def test_a_trusted_corpus_gives_the_only_facts(model, tmp_path):
     answer = "Go to https://example.com/reset or call 555-010-0199."
     pairs = [("How do I reset my password?", answer), ("When are you open?", "From nine to five.")]
     faq = stc.index(pairs, tmp_path / "faq", trusted=True)
-    model.script = [json.dumps([f"Sure. {answer}"]), "[]"]
+    invented = ["Go to https://example.com/reset.example.org now.", "Call 555-010-0123.", f"You idiot. {answer}"]
+    model.script = [json.dumps([*invented, f"Sure. {answer}"]), "[]"]
     assert [reply.text for reply in faq.reply("I forgot my password", llm(model))] == [f"Sure. {answer}"]
     assert shown(model.calls[0])["facts"][0] == {"question": pairs[0][0], "answer": answer}
     assert faq.reply("Are you open to bribes?", llm(model)) == []
