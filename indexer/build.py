@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from indexer import server as servers
-from indexer.corpus import POSTINGS, STORE, Corpus
+from indexer.corpus import ERASED, POSTINGS, STORE, Corpus
 from indexer.merging import StoreWriter
 from indexer.pairs import PairBatch
 from indexer.search.postings import Documents, invert
@@ -21,6 +21,7 @@ from indexer.text.pipeline import detect_language
 from indexer.vocabulary import VocabularyWriter
 from stc_core.errors import StcError
 from stc_core.parts import (
+    Build,
     DamagedPartError,
     MissingPartError,
     Part,
@@ -60,24 +61,43 @@ def build_corpus(
         facts = _write_pairs(folder, own, extra) | {"trusted": trusted}
         pipeline = pipeline_for(_language(folder / STORE))
         facts |= {"pipeline": pipeline.settings(), "words": _write_terms(folder, pipeline)}
-        # The same on both back ends, and for the same input again: trained parts then stay fresh.
-        digest = fingerprint(build.files(), [facts["pipeline"], facts["searchable"]])
-        facts |= {
-            "fields": write_postings(folder / STORE, folder, facts["searchable"], facts["words"]),
-            "sources": list(sources),
-        }
-        prepare(Corpus(Part(folder, digest, {}, facts)))
-        previous = _location(home)
-        if server is None:
-            build.commit(facts, {}, digest)
-            if previous:
-                servers.report_left_behind(previous)
-            return
-        location = servers.upload(Corpus(Part(folder, digest, {}, facts)), server, previous, home)
-        shutil.rmtree(folder / STORE)
-        shutil.rmtree(folder / POSTINGS)
-        build.commit(facts | {"server": location}, {}, digest)
-        servers.retire(location, server)
+        finish_corpus(build, facts | {"sources": list(sources)}, _erased(home), server, prepare)
+
+
+def finish_corpus(
+    build: Build,
+    facts: dict[str, Any],
+    erased: np.ndarray,
+    server: servers.ServerOptions | None,
+    prepare: Callable[[Corpus], None],
+) -> None:
+    """Index a build whose store and vocabulary are written, and make it live."""
+    folder, home = build.folder, build.folder.parent
+    # The same on both back ends, and for the same pairs however they came.
+    digest = fingerprint(build.files(), [facts["pipeline"], facts["searchable"]])
+    facts = facts | {"fields": write_postings(folder / STORE, folder, facts["searchable"], facts["words"])}
+    if len(erased):
+        save_arrays(folder, {ERASED: erased})
+    corpus, previous = Corpus(Part(folder, digest, {}, facts)), _location(home)
+    prepare(corpus)
+    if server is None:
+        build.commit(facts, {}, digest)
+        servers.report_left_behind(previous)
+        return
+    location = servers.upload(corpus, server, previous, home)
+    del corpus  # Windows cannot delete what is mapped
+    shutil.rmtree(folder / STORE)
+    shutil.rmtree(folder / POSTINGS)
+    build.commit(facts | {"server": location}, {}, digest)
+    servers.retire(location, server)
+
+
+def _erased(home: Path) -> np.ndarray:
+    """Generators outlive the corpus, so what was removed from it must too."""
+    try:
+        return np.array(open_part(home, "").array(ERASED))
+    except (MissingPartError, DamagedPartError, OSError, ValueError):
+        return np.empty(0, np.uint64)
 
 
 def _location(home: Path) -> dict[str, Any] | None:

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from indexer.hashing import hashes
 from indexer.search.embedded import QUERIES_A_TASK, EmbeddedIndex
 from indexer.search.postings import Documents, Postings, idf, invert
 from indexer.segmenting import Words
 from indexer.store import LocalStore
 from indexer.strings import Strings
-from indexer.text import Pipeline, display
+from indexer.text import Pipeline, display, reply_keys
 from indexer.vocabulary import Vocabulary
 from stc_core.parts import Part
 from stc_core.protocols import FIELDS, K1, MAX_QUERY_TERMS, B, Context, Field, Hits, Index, Queries, Store
@@ -21,6 +22,7 @@ from stc_core.ragged import Ragged, offsets_of
 from stc_core.threads import map_threads
 
 STORE, POSTINGS = "store", "postings"  # the subfolders that a server makes needless
+ERASED = "erased"
 EARLIER_TURN_WEIGHT = 0.5  # of the turn after it
 CONTEXT_TURNS = 10
 ROWS_A_BATCH = 10_000
@@ -35,6 +37,17 @@ def weighted_turns(contexts: Sequence[Context], encode: Callable[[list[str]], Ra
     return Ragged(turns.values, turns.offsets[offsets_of([len(context) for context in recent])]), weights
 
 
+def erasure_keys(texts: Sequence[str]) -> np.ndarray:
+    """All that is kept of a removed text, so that no generator writes it again."""
+    return hashes(Strings.of(reply_keys(texts)))
+
+
+def _idf_of(
+    df: Mapping[Field, np.ndarray], fields: Mapping[str, Any], field: Field, terms: Any = slice(None)
+) -> np.ndarray:
+    return idf(df[field][terms], fields[field]["documents"])
+
+
 class Corpus:
     def __init__(self, part: Part, connect: Callable[[Any], Any] = lambda location: None) -> None:
         """`connect` gives the back end of a corpus that is on a server, when it is first needed."""
@@ -46,7 +59,9 @@ class Corpus:
         # Everything is mapped now, so that a rebuild cannot take a file from under us.
         self.vocabulary = Vocabulary(part.folder)
         self._df = {field: part.array(f"{field}.df") for field in FIELDS}
-        self._idf: dict[Field, np.ndarray] = {}
+        # Of the given terms, or of all. As a method, the index would keep a replaced corpus alive in a cycle.
+        self.idf = partial(_idf_of, self._df, self.facts["fields"])
+        self.erased = part.array(ERASED) if (part.folder / f"{ERASED}.npy").exists() else np.empty(0, np.uint64)
         self._turns, self._dialogue_offsets = Strings.open(part.folder, "turns"), part.array("dialogues")
         self._connect = connect
         if not self.facts.get("server"):
@@ -88,15 +103,6 @@ class Corpus:
 
     def df(self, field: Field) -> np.ndarray:
         return self._df[field]
-
-    def idf(self, field: Field, terms: np.ndarray | None = None) -> np.ndarray:
-        """Of the given terms, or of the whole vocabulary."""
-        documents = self.facts["fields"][field]["documents"]
-        if terms is not None:
-            return idf(self._df[field][terms], documents)
-        if field not in self._idf:
-            self._idf[field] = idf(self._df[field], documents)
-        return self._idf[field]
 
     def average_length(self, field: Field) -> float:
         return self.facts["fields"][field]["average_length"]

@@ -1,10 +1,10 @@
 """Arrays derived from a corpus, one row a post or a comment. They live in the corpus's build, and go with it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 
@@ -46,11 +46,11 @@ class Derivation:
 
 @dataclass(frozen=True)
 class Reuse:
-    """An earlier corpus's derived parts, and which of its rows the new corpus starts with."""
+    """An earlier corpus's derived parts, and for each row of the new corpus its row there, or -1."""
 
     home: Path
     corpus: Corpus
-    kept: Mapping[Side, np.ndarray]
+    origins: Mapping[Side, np.ndarray]
 
 
 def find_derived(home: Path, name: str, corpus: Corpus, derivation: Derivation) -> Part | None:
@@ -76,14 +76,17 @@ def derive(home: Path, corpus: Corpus, derivations: Mapping[str, Derivation], re
             save_arrays(builds[name].folder, survey)
             surveys[name] = list(survey)
         for side in SIDES:
-            jobs = {
-                name: _Job(getattr(each, side), builds[name].folder, surveys[name], earlier[name])
+            jobs = [
+                _Job(getattr(each, side), builds[name].folder, surveys[name], earlier[name])
                 for name, each in derivations.items()
                 if getattr(each, side)
-            }
-            _write_rows(corpus, side, [job for job in jobs.values() if not job.earlier], np.empty(0, np.int64))
+            ]
+            _write_rows(corpus, side, [job for job in jobs if not job.earlier], np.arange(corpus.counts[side]))
             if reuse:
-                _write_rows(corpus, side, [job for job in jobs.values() if job.earlier], reuse.kept[side])
+                origins, reusing = reuse.origins[side], [job for job in jobs if job.earlier]
+                _write_rows(corpus, side, reusing, np.flatnonzero(origins < 0))
+                for job in reusing:
+                    _merge_rows(side, job, origins)
         for name, each in derivations.items():
             if each.summary:
                 save_arrays(builds[name].folder, each.summary(corpus, map_arrays(builds[name].folder)))
@@ -104,35 +107,39 @@ def _work(jobs: Sequence[_Job], written: list[str]) -> list[Arrays]:
     return [job.function(texts, {name: map_array(job.folder, name) for name in job.survey}) for job in jobs]
 
 
-def _write_rows(corpus: Corpus, side: Side, jobs: Sequence[_Job], kept: np.ndarray) -> None:
-    """The kept rows are copied and the rest worked out. Either way, only a batch is ever in memory."""
+def _array_file(path: Path, count: int, like: np.ndarray) -> BinaryIO:
+    """An .npy file to which `count` rows are yet to be appended."""
+    file, header = path.open("wb"), np.lib.format.header_data_from_array_1_0(like)
+    np.lib.format.write_array_header_1_0(file, header | {"shape": (count, *like.shape[1:]), "fortran_order": False})
+    return file
+
+
+def _write_rows(corpus: Corpus, side: Side, jobs: Sequence[_Job], rows: np.ndarray) -> None:
+    """Only a few batches are ever in memory."""
     if not jobs:
         return
-    total = corpus.counts[side]
-
-    def batches() -> Iterator[tuple[Any, ...]]:
-        for start in range(len(kept), total, ROWS_A_BATCH):
-            yield jobs, corpus.store.texts(side, np.arange(start, min(start + ROWS_A_BATCH, total)))
-
-    with ExitStack() as stack, progress(f"Preparing {side}s", total - len(kept)) as advance:
-        files: dict[Path, tuple[BinaryIO, np.dtype]] = {}
-
-        def append(path: Path, rows: np.ndarray) -> None:
-            if path not in files:
-                files[path] = stack.enter_context(path.open("wb")), rows.dtype
-                header = np.lib.format.header_data_from_array_1_0(rows)
-                header |= {"shape": (total, *rows.shape[1:]), "fortran_order": False}
-                np.lib.format.write_array_header_1_0(files[path][0], header)
-            file, dtype = files[path]
-            file.write(np.ascontiguousarray(rows, dtype).data)
-
-        for job in jobs:
-            for path in job.earlier.folder.glob(f"{side}.*.npy") if job.earlier else ():
-                old = map_array(path.parent, path.stem)
-                for start in range(0, len(kept), ROWS_A_BATCH):
-                    append(job.folder / path.name, old[kept[start : start + ROWS_A_BATCH]])
-        for results in map_processes(_work, batches(), total - len(kept) >= WORTH_PROCESSES_ROWS):
+    starts = range(0, len(rows), ROWS_A_BATCH)
+    batches = ((jobs, corpus.store.texts(side, rows[start : start + ROWS_A_BATCH])) for start in starts)
+    files: dict[Path, tuple[BinaryIO, np.dtype]] = {}
+    with ExitStack() as stack, progress(f"Preparing {side}s", len(starts)) as advance:
+        for results in map_processes(_work, batches, len(rows) >= WORTH_PROCESSES_ROWS):
             for job, arrays in zip(jobs, results, strict=True):
-                for name, rows in arrays.items():
-                    append(job.folder / f"{side}.{name}.npy", rows)
-            advance(len(rows))
+                for name, values in arrays.items():
+                    if (path := job.folder / f"{side}.{name}.npy") not in files:
+                        files[path] = stack.enter_context(_array_file(path, len(rows), values)), values.dtype
+                    files[path][0].write(np.ascontiguousarray(values, files[path][1]).data)
+            advance(1)
+
+
+def _merge_rows(side: Side, job: _Job, origins: np.ndarray) -> None:
+    """The job's folder holds the new rows alone: put the earlier corpus's around them."""
+    assert job.earlier is not None
+    for earlier in job.earlier.folder.glob(f"{side}.*.npy"):
+        old, path, done = job.earlier.array(earlier.stem), job.folder / earlier.name, 0
+        new = np.load(path) if path.exists() else old[:0]
+        with _array_file(path, len(origins), old) as file:
+            for start in range(0, len(origins), ROWS_A_BATCH):
+                rows = origins[start : start + ROWS_A_BATCH]
+                values, count = old.take(rows, axis=0), np.count_nonzero(rows < 0)
+                values[rows < 0], done = new[done : done + count], done + count
+                file.write(values.data)

@@ -1,8 +1,9 @@
 """Merging corpora into one store of posts, comments and pairs, many to many."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -45,6 +46,12 @@ class _SideWriter:
         self.clashes = 0
         self._first_clash = ""
 
+    def resume(self, id_hashes: np.ndarray, text_hashes: np.ndarray) -> None:
+        """Go on from a store with these rows. Only the rows after them are written."""
+        self.rows_by_id.add(id_hashes)
+        self._first_row.extend(np.flatnonzero(self._distinct_texts.add(text_hashes)[1]))
+        self._text_hash.extend(text_hashes)
+
     def add(self, texts: list[str], ids: list[str] | None, source: str) -> tuple[np.ndarray, np.ndarray]:
         """Each text's row, and its hash."""
         strings = Strings.of(texts)
@@ -79,7 +86,6 @@ class _SideWriter:
     def finish(self) -> None:
         self._texts.finish()
         self._ids.finish()
-        self.rows_by_id.save(self._folder, f"{self._side}.ids")
         if self.clashes:
             log.warning(
                 f"{self.clashes:,} {self._side} ids clash with an earlier text's (first: {self._first_clash}). "
@@ -92,7 +98,7 @@ class StoreWriter:
 
     def __init__(self, folder: Path, dialogue_folder: Path) -> None:
         self._folder, self._dialogue_folder = folder, dialogue_folder
-        self._sides = {side: _SideWriter(folder, side) for side in SIDES}
+        self.sides = {side: _SideWriter(folder, side) for side in SIDES}
         self._distinct_pairs, self._distinct_dialogues = Numbering(), Numbering()
         self._pairs = [np.empty((0, 2), np.int32)]
         self._links = [np.empty((0, 2), np.int32)]  # pairs of ids: a repeated pair's comment still knows its post
@@ -110,8 +116,8 @@ class StoreWriter:
             posts, comments = list(compress(posts, keep)), list(compress(comments, keep))
             post_ids = post_ids and list(compress(post_ids, keep))
             comment_ids = comment_ids and list(compress(comment_ids, keep))
-        post_rows, post_keys = self._sides["post"].add(posts, post_ids, batch.source)
-        comment_rows, comment_keys = self._sides["comment"].add(comments, comment_ids, batch.source)
+        post_rows, post_keys = self.sides["post"].add(posts, post_ids, batch.source)
+        comment_rows, comment_keys = self.sides["comment"].add(comments, comment_ids, batch.source)
         pairs = np.stack([post_rows, comment_rows], axis=1)
         self._pairs.append(pairs[self._distinct_pairs.add(combined(post_keys, comment_keys))[1]])
         self._links.append(pairs)
@@ -127,25 +133,37 @@ class StoreWriter:
             self._dialogue_lengths += map(len, dialogues)
 
     def counts(self) -> dict[str, int]:
-        rows = {side: len(writer.rows_by_id) for side, writer in self._sides.items()}
+        rows = {side: len(writer.rows_by_id) for side, writer in self.sides.items()}
         return {**rows, "pair": len(self._distinct_pairs), "dialogue": len(self._dialogue_lengths)}  # type: ignore[dict-item]
 
     def dropped(self) -> dict[str, int]:
         return {
             "empty_pairs": self._empty,
             "repeated_pairs": self._read - self._empty - len(self._distinct_pairs),
-            "clashing_ids": sum(writer.clashes for writer in self._sides.values()),
+            "clashing_ids": sum(writer.clashes for writer in self.sides.values()),
         }
 
-    def finish(self) -> None:
-        save_arrays(self._folder, {"pairs": np.concatenate(self._pairs)})
-        links = np.concatenate(self._links).astype(np.int64)
-        for column, (side, writer) in enumerate(self._sides.items()):
+    def links(self) -> np.ndarray:
+        return np.concatenate(self._links)
+
+    def finish_texts(self) -> None:
+        for writer in self.sides.values():
             writer.finish()
-            partners = _grouped(links[:, column], links[:, 1 - column], len(writer.rows_by_id))
-            save_ragged(self._folder, f"{side}.partners", partners)
         self._turns.finish()
         save_arrays(self._dialogue_folder, {"dialogues": offsets_of(self._dialogue_lengths)})
+
+    def finish(self) -> None:
+        self.finish_texts()
+        for side, writer in self.sides.items():
+            writer.rows_by_id.save(self._folder, f"{side}.ids")
+        save_links(self._folder, np.concatenate(self._pairs), self.links(), self.counts())
+
+
+def save_links(folder: Path, pairs: np.ndarray, links: np.ndarray, counts: Mapping[Any, int]) -> None:
+    save_arrays(folder, {"pairs": pairs})
+    for column, side in enumerate(SIDES):
+        partners = _grouped(links[:, column].astype(np.int64), links[:, 1 - column], counts[side])
+        save_ragged(folder, f"{side}.partners", partners)
 
 
 def _grouped(owners: np.ndarray, values: np.ndarray, count: int) -> Ragged:

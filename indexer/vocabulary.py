@@ -15,13 +15,13 @@ NAME = "vocabulary"
 class Vocabulary:
     def __init__(self, folder: Path) -> None:
         self.numbering = Numbering.open(folder, NAME)
-        self._words = Strings.open(folder, NAME)
+        self.strings = Strings.open(folder, NAME)
 
     def __len__(self) -> int:
-        return len(self._words)
+        return len(self.strings)
 
     def words(self, ids: np.ndarray) -> list[str]:
-        return self._words.take(ids)
+        return self.strings.take(ids)
 
     def terms(self, words: Words) -> Ragged:
         """The term ids of each text's words, without the unknown ones."""

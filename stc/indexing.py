@@ -17,7 +17,7 @@ from indexer.server import ServerOptions
 from indexer.text import Pipeline, fold
 from stc.systems.resources import Resources, default_path, planned
 from stc.systems.spec import File
-from stc.validation import files_of
+from stc.validation import corpus_sources, files_of
 from stc.workspace import MARKER, Workspace
 from stc_core.errors import StcError
 from stc_core.parts import DERIVED, MANIFEST
@@ -94,11 +94,7 @@ def _sources(
     corpus: Any, posts: File | None, comments: File | None, reply_from: Sequence[File]
 ) -> tuple[list[Source], list[Source]]:
     """The corpora that replies come from, and the others."""
-    if (posts is None) != (comments is None):
-        raise StcError("--posts and --comments go together: give both line-parallel files.")
-    sources = find_corpora(corpus)
-    if posts is not None and comments is not None:
-        sources.append((Path(posts), Path(comments)))
+    sources = corpus_sources(corpus, posts, comments)
     if not sources and not reply_from:
         raise StcError("Name a corpus: a file, a folder in NTCIR's layout, or --posts and --comments.")
     if not reply_from:

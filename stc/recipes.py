@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from stc.systems.feedback import Feedback
 from stc.systems.held_out import read_held_out
 from stc.systems.labels import Judged, as_labelled, count_labels, merged, read_labels, without
 from stc.systems.resources import Resources
@@ -25,6 +26,7 @@ class Recipe:
     judged: Judged = field(default_factory=dict)
     held_out: list[list[str]] = field(default_factory=list)
     leaked: int = 0
+    feedback: Judged = field(default_factory=dict)  # not copied: the workspace keeps it, and a rating can be withdrawn
     lost_labels: int = 0  # that the model learned from, but kept no copy of
     by_model: Mapping[str, Judged] = field(default_factory=dict)  # those of `judged` that each language model gave
 
@@ -56,12 +58,13 @@ class Recipe:
             by_model[options.llm] = merged(by_model.get(options.llm, {}), without(taught, self.judged))
         judged = merged(merged(self.judged, without(taught, self.judged)), read)
         recipe = replace(recipe, judged=judged, by_model={name: without(own, read) for name, own in by_model.items()})
+        recipe = replace(recipe, feedback=Feedback(resources.path).labels())
         if recipe.labels < self.lost_labels:
             raise StcError(
                 f"{kind.name} learned from {self.lost_labels:,} labels that it has no copy of, and would now have "
                 f"{recipe.labels:,}: give them again with --topics and --labels, or add --forget to do without."
             )
-        if kind.needs_labels and not recipe.labels:
+        if kind.needs_labels and not recipe.labels and not recipe.feedback:
             raise StcError(
                 f"{kind.name} learns from labels: give --topics and --labels or --llm, or use hybrid, which needs none."
             )
@@ -72,7 +75,11 @@ class Recipe:
         return count_labels(self.judged)
 
     def applied(self, options: TrainOptions) -> TrainOptions:
-        data = {"labelled": as_labelled(self.judged), "held_out": self.held_out, "leaked": self.leaked}
+        data = {
+            "labelled": as_labelled(merged(self.judged, self.feedback)),
+            "held_out": self.held_out,
+            "leaked": self.leaked,
+        }
         return replace(options, **self.options, settings=self.settings, **data)  # type: ignore[arg-type]
 
     def save(self, folder: Path, options: TrainOptions, kind: PartKind) -> dict[str, Any]:

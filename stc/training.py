@@ -122,6 +122,7 @@ def _refuse_idle_options(kinds: Sequence[PartKind], given: Mapping[str, Any]) ->
 def _train_part(resources: Resources, kind: PartKind, recipe: Recipe, options: TrainOptions) -> None:
     said = [f"{name}={value}" for name, value in recipe.settings.items()]
     said += [f"{recipe.labels:,} labels"] if recipe.labels else []
+    said += [f"{sum(map(len, recipe.feedback.values())):,} thumbs"] if recipe.feedback else []
     said += [f"preset {options.preset}"] if kind.takes("preset") else []
     said += [f"{options.minutes:.2g} minutes"] if options.minutes and kind.time_share else []
     log.info(f"Training {kind.name}" + (f" ({', '.join(said)})" if said else ""))

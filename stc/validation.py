@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 from numbers import Integral
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
-from indexer.readers import names
+from indexer.readers import Source, find_corpora, names
 from indexer.tables import pick
 from stc.systems.spec import File
 from stc_core.errors import StcError
@@ -81,3 +82,9 @@ def _is_row(value: Any) -> bool:
 
 def is_given(value: Any) -> bool:
     return value is not None and value is not False and not (isinstance(value, list | dict) and not value)
+
+
+def corpus_sources(corpus: Any, posts: File | None, comments: File | None) -> list[Source]:
+    if (posts is None) != (comments is None):
+        raise StcError("--posts and --comments go together: give both line-parallel files.")
+    return find_corpora(corpus) + ([(Path(posts), Path(comments))] if posts and comments else [])

@@ -9,19 +9,31 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from indexer.read_options import ReadOptions
 from rankers.pipeline import Pipeline
 from stc.results import SearchResults
+from stc.systems.feedback import Feedback, Rating
 from stc.systems.registry import DEFAULT, DERIVED, PARTS, SYSTEMS, SystemLike, find_system, trained_by
 from stc.systems.resources import Resources
 from stc.systems.screening import block_list, screen, with_screens
 from stc.systems.spec import CONTEXTS_A_BATCH, Spec, TrainOptions
-from stc.validation import as_contexts, as_texts, checked_k, files_of, is_given, reply_options, tables_of
+from stc.updating import Added, Removed, add_pairs, remove_pairs
+from stc.validation import (
+    as_contexts,
+    as_texts,
+    checked_k,
+    corpus_sources,
+    files_of,
+    is_given,
+    reply_options,
+    tables_of,
+)
 from stc_core.errors import StcError
 from stc_core.extras import has_extra, require_extra
 from stc_core.parts import MissingPartError
 from stc_core.progress import progress
-from stc_core.protocols import FIELDS, MAX_HITS, Candidates, Context, Field, Replies, Reply, ReplyOptions
-from stc_core.settings import declared
+from stc_core.protocols import FIELDS, MAX_HITS, Candidates, Context, Field, Replies, Reply, ReplyOptions, Side
+from stc_core.settings import changed, declared
 
 if TYPE_CHECKING:
     from stc.evaluation import Run
@@ -79,6 +91,27 @@ class Workspace(Resources):
             raise StcError("Name the texts or the words to take off the block list.")
         blocked = blocks.change(texts, words, undo) if texts or words else blocks.read()
         return {"texts": list(blocked.texts), "words": list(blocked.words)}
+
+    def add(
+        self,
+        pairs: File | Iterable[Any] = (),
+        *,
+        posts: File | None = None,
+        comments: File | None = None,
+        **reading: Any,
+    ) -> Added:
+        """Add pairs in any form that `stc.index` reads; `reading` are its options for files."""
+        return add_pairs(self, corpus_sources(pairs, posts, comments), changed(ReadOptions(), reading))
+
+    def remove(
+        self, ids: str | Iterable[str] = (), texts: str | Iterable[str] = (), *, side: Side | None = None
+    ) -> Removed:
+        """Erase posts or comments, with the pairs that hold them. The result says where a text still stands."""
+        return remove_pairs(self, _listed(ids), _listed(texts), side)
+
+    def feedback(self, context: str | Context, reply: str, rating: Rating, system: str | None = None) -> None:
+        """Rate a reply "up" or "down", or withdraw a rating with None. `system` is only noted."""
+        Feedback(self.path).record(as_contexts([context])[0], as_texts([reply])[0], rating, system)
 
     def search(self, texts: str | Iterable[str], field: Field = "comment", k: int = 100) -> SearchResults:
         """BM25 alone, over "comment", "post" or "pair"."""

@@ -94,10 +94,14 @@ def replace_file(path: Path) -> Iterator[Path]:
 
 def fingerprint(files: Iterable[Path], settings: Any = None) -> str:
     digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
-    for path in sorted(files):
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
+    for each in map_threads(_sha256, sorted(files)):
+        digest.update(each)
     return digest.hexdigest()[:16]
+
+
+def _sha256(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def open_part(home: Path, cure: str, verify: bool = False) -> Part:

@@ -38,6 +38,7 @@ def make_build(corpus: Corpus, options: ServerOptions, previous: Location | None
         shards=options.shards,
         documents={table: corpus.counts[table] for table in FIELDS},
         probe=_probe(corpus),
+        replicas=options.replicas,
         ca_file=str(Path(options.ca_file).resolve()) if options.ca_file else None,
     )
     with closing(Client(options)) as client:

@@ -24,6 +24,7 @@ class Location:
     documents: dict[str, int]
     probe: dict[str, Any] | None  # a field, a term and its best score on the embedded index
     ca_file: str | None = None
+    replicas: int | None = None
 
     @classmethod
     def of(cls, facts: dict[str, Any]) -> "Location":

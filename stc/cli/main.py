@@ -8,7 +8,19 @@ from typing import Annotated
 
 import typer
 
-from stc.cli import blocking, building, demo, experiments, fetching, generating, judging, replying, scoring, serving
+from stc.cli import (
+    blocking,
+    building,
+    demo,
+    experiments,
+    fetching,
+    generating,
+    judging,
+    replying,
+    scoring,
+    serving,
+    updating,
+)
 from stc.shadowing import check_not_hidden
 from stc_core.errors import StcError
 from stc_core.version import VERSION
@@ -20,7 +32,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for module in (demo, fetching, building, blocking, replying, scoring, experiments, generating, judging, serving):
+for module in (
+    demo,
+    fetching,
+    building,
+    updating,
+    blocking,
+    replying,
+    scoring,
+    experiments,
+    generating,
+    judging,
+    serving,
+):
     app.add_typer(module.app)
 
 

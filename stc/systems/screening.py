@@ -34,12 +34,19 @@ def block_list(resources: Resources) -> BlockList:
 
 
 def with_screens(resources: Resources, pipeline: Pipeline, settings: Screening) -> Pipeline:
-    """Every system passes through here. Only the block list holds for one that is not screened."""
+    """Every system passes through here. Blocks, thumbs down and removals hold even for one that is not screened."""
+    from rankers.erased import ErasedScreen
     from rankers.screens.stages import BlockScreen, ContentScreen, TactScreen, sympathetic_replies
+    from stc.systems.feedback import Feedback
 
     corpus, screened = resources.corpus, settings.screened
     answers = corpus.trusted or (screened and (getattr(settings, "kind", None) or kind_of(resources)) == "answers")
-    pipeline = replace(pipeline, screens=[*pipeline.screens, BlockScreen(block_list(resources), answers)])
+    always = [
+        BlockScreen(block_list(resources), answers),
+        resources.cached("feedback", lambda: Feedback(resources.path)),
+    ]
+    always += [ErasedScreen(corpus)] if len(corpus.erased) else []
+    pipeline = replace(pipeline, screens=[*pipeline.screens, *always])
     if corpus.trusted:
         pipeline = replace(pipeline, show=str)
     if not screened:

@@ -69,6 +69,26 @@ def test_index_killed_at_any_step_leaves_the_old_corpus_or_the_new(path, other, 
     assert len(list((path / "corpus").glob("build-*"))) == 1
 
 
+@pytest.mark.parametrize("change", ["add", "remove"])
+def test_a_change_killed_at_any_step_leaves_the_old_corpus_or_the_new(path, tmp_path, change):
+    def state(path):
+        workspace = stc.open(path)
+        return workspace.corpus.fingerprint, workspace.reply(POST, "R3")
+
+    def act(path):
+        workspace = stc.open(path)
+        return workspace.add([(POST, "考试别紧张啦")]) if change == "add" else workspace.remove(ids=[best.id])
+
+    best, done, seen = answer(path, "R3")[0], shutil.copytree(path, tmp_path / "done"), [0]
+    act(done)
+    states = [state(path), state(done)]
+    for step in itertools.count(0, 3):
+        if seen[-1] or not killed_at(step, lambda: act(path)):
+            break
+        seen.append(states.index(state(path)))
+    assert len(seen) > 10 and state(path) == states[1] != states[0]
+
+
 def test_train_killed_at_any_step_leaves_a_working_part(path):
     def train():
         stc.open(path).train("R3", settings={"passes": 1})
