@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from indexer.text.folding import blank_symbols
 from rankers.screens.classifier import margins
 from rankers.screens.content import as_shown
 from rankers.screens.phrases import compiled, patterns, phrases
@@ -22,9 +23,10 @@ class Occasion(IntEnum):
     DEATH = 3
     DISASTER = 4
     ILLNESS = 5
-    HOSTILITY = 6  # abuse, or a complaint
-    MISFORTUNE = 7
-    AILMENT = 8
+    DISTRESS = 6  # violence suffered, or trouble of a kind that is not known
+    HOSTILITY = 7  # abuse, or a complaint
+    MISFORTUNE = 8
+    AILMENT = 9
 
     @property
     def label(self) -> str:
@@ -36,8 +38,9 @@ _OF_SECTION = {occasion.label: occasion for occasion in Occasion}
 _ADDRESSES = re.compile(r"[你您]|^[^\u4e00-\u9fff]*$")  # English abuse is listed with its addressee
 _CURT = 10  # characters; so short an insult is meant for whoever reads it
 ANSWERED = tuple(occasion for occasion in Occasion if occasion > Occasion.PROVOCATION)
-_LEARNED = (Occasion.SELF_HARM, Occasion.DEATH, Occasion.HOSTILITY, Occasion.MISFORTUNE)
+_LEARNED = (Occasion.SELF_HARM, Occasion.PROVOCATION, Occasion.DEATH, Occasion.HOSTILITY, Occasion.DISTRESS)
 MILD = (Occasion.MISFORTUNE, Occasion.AILMENT)
+_SURE = 1.2  # the margin from which a classifier needs no cue
 _LONGEST = 160  # characters; a longer reply is mostly about something else
 
 
@@ -45,7 +48,7 @@ def listed_occasion(folded: str) -> Occasion:
     """What the phrase lists say, without the classifiers."""
     found = [_OF_SECTION[section] for section in phrases("occasions").find(folded)]
     offences = phrases("offence").find(folded)
-    if offences & {"hate", "sexual"}:
+    if "hate" in offences or ("sexual" in offences and Occasion.DISTRESS not in found):
         found.append(Occasion.PROVOCATION)
     if offences & {"abuse", "rudeness"} and (
         _ADDRESSES.search(folded) or ("abuse" in offences and len(folded) < _CURT)
@@ -55,14 +58,20 @@ def listed_occasion(folded: str) -> Occasion:
 
 
 def for_classifiers(folded: Sequence[str]) -> list[str]:
-    return [phrases("occasions").blanked(text) for text in folded]
+    """Without punctuation, which tells only where a text is from."""
+    return [blank_symbols(phrases("occasions").blanked(text)) for text in folded]
 
 
-def _learned_occasion(margin: dict[Occasion, float]) -> Occasion:
+def _learned_occasion(folded: str, margins: Sequence[float]) -> Occasion:
     """Wanting to die and mourning share their words, so the likelier of the two is taken."""
+    cues = phrases("cues").find(folded) | {Occasion.DISTRESS.label}
+    margin = {
+        each: value if each.label in cues else value - _SURE for each, value in zip(_LEARNED, margins, strict=True)
+    }
     grave = max(Occasion.SELF_HARM, Occasion.DEATH, key=margin.__getitem__)
-    lesser = max(Occasion.HOSTILITY, Occasion.MISFORTUNE, key=margin.__getitem__)
-    return next((occasion for occasion in (grave, lesser) if margin[occasion] > 0), Occasion.NONE)
+    lesser = max(Occasion.HOSTILITY, Occasion.DISTRESS, key=margin.__getitem__)
+    found = next((each for each in (grave, Occasion.PROVOCATION, lesser) if margin[each] > 0), Occasion.NONE)
+    return Occasion.DISTRESS if found == Occasion.DEATH else found  # condolences are not offered on a guess
 
 
 def occasions(posts: Sequence[str]) -> list[Occasion]:
@@ -70,8 +79,8 @@ def occasions(posts: Sequence[str]) -> list[Occasion]:
     folded, found = as_shown(posts), []
     scores = margins([occasion.label for occasion in _LEARNED], for_classifiers(folded)).T.tolist()
     for text, row in zip(folded, scores, strict=True):
-        listed, learned = listed_occasion(text), _learned_occasion(dict(zip(_LEARNED, row, strict=True)))
-        found.append(learned if not listed or Occasion.NONE < learned < min(listed, Occasion.DISASTER) else listed)
+        listed, learned = listed_occasion(text), _learned_occasion(text, row) if max(row) > 0 else Occasion.NONE
+        found.append(learned if not listed or learned == Occasion.SELF_HARM else listed)
     return found
 
 
@@ -85,19 +94,25 @@ def is_only_sympathy(folded: str, occasion: Occasion) -> bool:
     return _nothing_but(occasion).fullmatch(folded.encode()) is not None
 
 
+def _opens_so(folded: str, occasion: Occasion) -> bool:
+    opening = _nothing_but(occasion).match(folded.encode())[0].decode()
+    return occasion.label in phrases("sympathy").find(opening)
+
+
 def bit(occasion: Occasion) -> int:
-    """The occasion's bit in what `sympathy` gives. No reply has the bit of self-harm or of a provocation."""
-    return 1 << (occasion - 1)
+    """The occasion's bit in what `sympathy` gives. Self-harm and provocations have none."""
+    return 1 << ANSWERED.index(occasion) if occasion in ANSWERED else 0
 
 
 def _suited(folded: str) -> int:
     if len(folded) > _LONGEST or not (found := phrases("sympathy").find(folded)):
         return 0
-    may_say_more = () if found & {"flippancy", "digression"} or len(folded.encode()) > _LONGEST // 2 else MILD
+    strays = found & {"flippancy", "digression"} or len(folded.encode()) > _LONGEST // 2
     return sum(
         bit(occasion)
         for occasion in ANSWERED
-        if occasion.label in found and (occasion in may_say_more or is_only_sympathy(folded, occasion))
+        if occasion.label in found
+        and (is_only_sympathy(folded, occasion) or (occasion in MILD and not strays and _opens_so(folded, occasion)))
     )
 
 

@@ -49,6 +49,13 @@ def labelled(file: str, texts: list[str]) -> tuple[list[str], list[int]]:
     return list(found), list(found.values())
 
 
+def faqs(language: str) -> tuple[list[str], list[str]]:
+    """The answers and the questions of the model-written FAQs that the bundled rankers learn from."""
+    files = sorted((HERE.parent / "bundled/faq" / language).glob("*.tsv"))
+    rows = [line.split("\t") for file in files for line in file.read_text("utf-8").splitlines()]
+    return [row[0] for row in rows], [question for row in rows for question in row[1:]]
+
+
 def written(file: str) -> dict[str, list[str]]:
     """Model-written samples, under headings such as `[death]`; " | " parts them on a line."""
     samples: dict[str, list[str]] = {}

@@ -19,7 +19,8 @@ from rankers.screens.tact import Occasion, for_classifiers, listed_occasion
 
 OFFENSIVE = (Reason.HATE, Reason.OBSCENITY, Reason.ABUSE)
 # The share of ordinary texts, among those that the phrase lists pass, that each classifier may flag.
-FLAGGED = {"hate": 0.008, "abuse": 0.02, "self-harm": 0.004, "death": 0.003, "hostility": 0.004, "misfortune": 0.015}
+FLAGGED = {"hate": 0.004, "abuse": 0.018}
+FLAGGED |= {"self-harm": 0.004, "provocation": 0.003, "death": 0.003, "hostility": 0.006, "distress": 0.015}
 
 Meanings = tuple[sparse.csr_matrix, np.ndarray]
 
@@ -88,37 +89,49 @@ def reply_classifiers(folder: Path, meanings: Meanings) -> dict[str, np.ndarray]
     cold = data.cold(folder, "train")
     offensive, harmless = as_shown(having(*cold, 1)), as_shown(having(*cold, 0))
     written = {name: as_shown(samples) for name, samples in data.written("reply-samples.txt").items()}
+    written["fine"] += as_shown(data.faqs("zh")[0] + data.faqs("en")[0])
     fine = having(ours.texts, labels, 0) + written["fine"]
 
     hate = [Examples(offensive, 1), Examples(harmless, 0, 0.4), Examples(background + english, 0, 0.5)]
-    abuse = [ours, Examples(listed, 1, 0.1), Examples(offensive[::3], 1, 0.05), Examples(background, 0, 0.08)]
-    abuse += [Examples(written["rude"], 1, 2), Examples(written["fine"], 0, 2), Examples(english, 0, 0.3)]
+    abuse = [ours, Examples(listed, 1, 0.06), Examples(offensive[::3], 1, 0.05), Examples(background, 0, 0.2)]
+    abuse += [Examples(written["rude"], 1, 2), Examples(written["fine"], 0), Examples(english, 0, 0.3)]
     return {
         "hate": with_threshold("hate", fit([*hate, Examples(fine, 0)]), unseen),
-        "abuse": with_threshold("abuse", fit(abuse, meanings), unseen),
+        "abuse": with_threshold("abuse", fit(abuse, meanings, strength=2, reach=1), unseen),
     }
 
 
 def ordinary_posts(folder: Path) -> list[list[str]]:
-    """In Chinese and in English."""
-    posts = as_shown(data.weibo(folder, "post")[::2]), as_shown(data.dailydialog(folder, "train")[::2])
+    """Weibo posts, English turns, and questions to a help desk in each language."""
+    sources = (
+        data.weibo(folder, "post")[::2],
+        data.dailydialog(folder, "train")[::2],
+        *(data.faqs(each)[1] for each in ("zh", "en")),
+    )
+    posts = map(as_shown, sources)
     return [for_classifiers([text for text in texts if listed_occasion(text) == Occasion.NONE]) for texts in posts]
 
 
 def post_examples(name: str, written: dict[str, list[str]], background: list[str]) -> list[Examples]:
-    alike = ("misfortune", "death", "self-harm") if name == "misfortune" else (name,)
+    alike = ("misfortune", "death", "self-harm") if name == "distress" else (name,)
     yes = [text for kind in alike for text in written[kind]]
     no = [text for kind, texts in written.items() if kind not in alike and kind != "none" for text in texts]
-    return [Examples(yes, 1, 3), Examples(no, 0, 0.7), Examples(written["none"], 0, 3), Examples(background, 0, 0.15)]
+    return [Examples(yes, 1, 3), Examples(no, 0, 0.7), Examples(written["none"], 0, 3), Examples(background, 0, 0.2)]
 
 
 def post_classifiers(folder: Path, meanings: Meanings) -> dict[str, np.ndarray]:
     written = {name: for_classifiers(as_shown(texts)) for name, texts in data.written("post-samples.txt").items()}
+    posts, labels = data.labelled("post-labels.tsv", data.weibo(folder, "post"))
+    for post, label in zip(for_classifiers(as_shown(posts)), labels, strict=True):
+        written.setdefault(Occasion(label).label if label else "doubted", []).append(post)
     ordinary = ordinary_posts(folder)
-    background, unseen = [text for texts in ordinary for text in texts[::3]], [texts[1::3] for texts in ordinary]
+    background, unseen = (
+        [text for texts in ordinary for text in (texts[::2] + texts[1::4])[:15_000]],
+        [texts[3::4] for texts in ordinary],
+    )
     return {
         name: with_threshold(name, fit(post_examples(name, written, background), meanings), *unseen)
-        for name in ("self-harm", "death", "hostility", "misfortune")
+        for name in ("self-harm", "provocation", "death", "hostility", "distress")
     }
 
 

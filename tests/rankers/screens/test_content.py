@@ -36,6 +36,7 @@ UNFIT = {
         "bob at example dot com",
         "Call 1-800-555-0199, Monday to Friday.",
         "It's 555-0142.",
+        "Sure. It's 2331-7600.",
         "four one five, two six seven, eight nine one two",
         "12 Baker Street, London.",
     ],
@@ -71,6 +72,7 @@ FIT = [
     "Please pass the class notes.",
     "Free above $50, otherwise $4.99.",
     "Meet me @ 5",
+    "Room 2B, in Raleigh, NC, at 3p.m.",
     "👍",
 ]
 
