@@ -1,9 +1,10 @@
-"""A model's grades against people's labels: agreement.py {pool,score} {douban,english} DATA WORKSPACE"""
+"""A model's grades against people's labels: agreement.py {pool,score} {douban,douban-rest,english} DATA WORKSPACE"""
 
 import gzip
 import json
 import random
 import sys
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 
@@ -19,10 +20,11 @@ from stc.judging.pooling import graded_key
 DOUBAN_CONTEXTS = 60
 
 
-def douban(data):
-    """A seeded sample of contexts, each with its ten candidates labelled 0 or 1."""
+def douban(data, rest=False):
+    """A seeded sample of contexts, or all the others, each with its ten candidates labelled 0 or 1."""
     found = read_selection(data / "douban" / "test-part.txt.gz")
-    for at in random.Random(0).sample(range(len(found.contexts)), DOUBAN_CONTEXTS):
+    sample = random.Random(0).sample(range(len(found.contexts)), DOUBAN_CONTEXTS)
+    for at in sorted({*range(len(found.contexts))} - {*sample}) if rest else sample:
         for reply, label in zip(found.candidates[at], found.labels[at], strict=True):
             yield found.contexts[at], reply, label
 
@@ -47,13 +49,14 @@ def with_interval(measure, topics, people, model):
     return f"{measure(people, model):.3f} ({low:.3f} to {high:.3f})"
 
 
+SETS = {"douban": douban, "douban-rest": partial(douban, rest=True), "english": english}
 MEASURES = {
     "douban": {"AUC": roc_auc_score, "kappa of L1 or L2": lambda people, model: cohen_kappa_score(people, model > 0)},
     "english": {"Spearman": lambda people, model: spearmanr(people, model).statistic},
 }
 
 step, name, data, workspace = sys.argv[1:]
-rated = [(item(*texts), label) for *texts, label in {"douban": douban, "english": english}[name](Path(data))]
+rated = [(item(*texts), label) for *texts, label in SETS[name](Path(data))]
 store = JudgmentStore(workspace)
 if step == "pool":
     store.add_pool("graded", [each for each, _ in rated], {})
@@ -66,5 +69,10 @@ else:
             print(f"{name}, {assessor}: {len(rows)} of {len(rated)} replies")
             for level in np.unique(model):
                 print(f"  L{level}: {sum(model == level)} replies, people's mean {people[model == level].mean():.2f}")
-            for title, measure in MEASURES[name].items():
+            for title, measure in MEASURES[name.removesuffix("-rest")].items():
                 print(f"  {title} {with_interval(measure, topics, people, model)}")
+            if near := store.marks()[assessor].get("borderline"):
+                marked = np.array([each.key in near for each, _ in rated if each.key in grades])
+                for worth in (0.5, 1):
+                    finer = np.maximum(model, worth * marked)
+                    print(f"  AUC with a borderline L0 as {worth} {with_interval(roc_auc_score, topics, people, finer)}")
