@@ -74,5 +74,5 @@ else:
             if near := store.marks()[assessor].get("borderline"):
                 marked = np.array([each.key in near for each, _ in rated if each.key in grades])
                 for worth in (0.5, 1):
-                    finer = np.maximum(model, worth * marked)
-                    print(f"  AUC with a borderline L0 as {worth} {with_interval(roc_auc_score, topics, people, finer)}")
+                    auc = with_interval(roc_auc_score, topics, people, np.maximum(model, worth * marked))
+                    print(f"  AUC with a borderline L0 as {worth} {auc}")

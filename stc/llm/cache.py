@@ -1,5 +1,6 @@
 """The answers that a model has given, so that a repeated command is free and gives the same result."""
 
+import os
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -23,7 +24,9 @@ class AnswerCache:
         return rows[0][0] if rows else None
 
     def put(self, request: str, source: str, text: str) -> None:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
+        if not os.access(self.path.parents[1], os.W_OK):
+            return
+        self.path.parent.mkdir(exist_ok=True)
         self._execute("INSERT OR REPLACE INTO answers VALUES (?, ?, ?)", request, source, text)
 
     def _execute(self, statement: str, *values: str | None) -> list[Any]:
