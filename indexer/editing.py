@@ -1,4 +1,4 @@
-"""Adding and removing pairs. The new build is what indexing the resulting pairs would give, without their segmenting."""
+"""Adding and removing pairs. The new build is the one that indexing the resulting pairs would give."""
 
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence

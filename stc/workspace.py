@@ -16,7 +16,7 @@ from stc.systems.feedback import Feedback, Rating
 from stc.systems.registry import DEFAULT, DERIVED, PARTS, SYSTEMS, SystemLike, find_system, trained_by
 from stc.systems.resources import Resources
 from stc.systems.screening import block_list, screen, with_screens
-from stc.systems.spec import CONTEXTS_A_BATCH, Spec, TrainOptions
+from stc.systems.spec import CONTEXTS_A_BATCH, File, Spec, TrainOptions
 from stc.updating import Added, Removed, add_pairs, remove_pairs
 from stc.validation import (
     as_contexts,

@@ -13,7 +13,7 @@ import orjson
 from elastic_transport.client_utils import url_to_node_config
 
 from indexer.server.options import ServerOptions, from_environment
-from stc_core.errors import StcError
+from stc_core.errors import OutsideError, StcError
 from stc_core.progress import log
 
 Item = TypeVar("Item")
@@ -28,7 +28,7 @@ PARTIAL_PATIENCE = 10.0
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 2.0
 
 
-class ServerError(StcError):
+class ServerError(OutsideError):
     def __init__(self, message: str, kind: str = "") -> None:
         super().__init__(message)
         self.kind = kind  # the server's own name for it

@@ -1,6 +1,7 @@
 """Options and output that several commands share."""
 
 import json
+import logging
 from collections.abc import Callable
 from inspect import Parameter, signature
 from pathlib import Path
@@ -24,6 +25,12 @@ SystemsOption = Annotated[
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 EncodingOption = Annotated[str, typer.Option(help="The input files' encoding, such as gb18030 or utf-16.")]
 SeedOption = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")]
+
+
+def log_to_stderr() -> None:
+    log = logging.getLogger("stc")
+    log.handlers, log.propagate = [logging.StreamHandler()], False
+    log.setLevel(logging.INFO)
 
 
 def print_json(result: Any) -> None:

@@ -1,7 +1,6 @@
 """The entry point: gathers the commands, and turns a user's mistake into one line."""
 
 import io
-import logging
 import os
 import sys
 from typing import Annotated
@@ -21,6 +20,7 @@ from stc.cli import (
     serving,
     updating,
 )
+from stc.cli.common import log_to_stderr
 from stc.shadowing import check_not_hidden
 from stc_core.errors import StcError
 from stc_core.version import VERSION
@@ -65,10 +65,7 @@ def main() -> None:
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    log = logging.getLogger("stc")
-    log.addHandler(logging.StreamHandler())
-    log.setLevel(logging.INFO)
-    log.propagate = False
+    log_to_stderr()
     try:
         check_not_hidden()
         app(prog_name="stc")

@@ -1,10 +1,13 @@
 """`stc serve`."""
 
+import gc
+from functools import partial
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from stc.cli.common import DEFAULT_WORKSPACE, SystemsOption, WorkspaceOption, with_options
+from stc.cli.common import DEFAULT_WORKSPACE, SystemsOption, WorkspaceOption, log_to_stderr, with_options
 from stc_core.options import ReplyOptions
 from stc_core.settings import declared
 
@@ -30,13 +33,32 @@ def serve(
     allow_origin: Annotated[
         list[str] | None, typer.Option(help="A web client's origin, such as http://localhost:3000; repeatable.")
     ] = None,
+    workers: Annotated[int, typer.Option(min=1, max=256, help="Processes that answer; one a core is usual.")] = 1,
+    log: Annotated[bool, typer.Option(help="Write a JSON line a request to standard error.")] = True,
+    log_texts: Annotated[bool, typer.Option("--log-texts", help="Also log what users wrote, and the reply.")] = False,
+    feedback: Annotated[bool, typer.Option(help="Take thumbs up and down from clients.")] = True,
     **defaults: Any,
 ) -> None:
-    """Serve the trained systems: a playground, a JSON API and an OpenAI-style chat API."""
-    import stc
-    from stc.web.api import reply_app
+    """Serve a playground, a JSON API and an OpenAI-style chat API. It follows changes to the workspace."""
     from stc.web.guard import Access
-    from stc.web.server import run_server
+    from stc.web.server import listen, run_server
+    from stc.web.workers import run_workers
 
     access = Access(host, token, tuple(allow_host or ()), tuple(allow_origin or ()))
-    run_server(reply_app(stc.open(workspace), access, systems or (), **defaults), access, port)
+    make = partial(_app, workspace, log, access, systems or (), feedback=feedback, log_texts=log_texts, **defaults)
+    if workers == 1:
+        return run_server(make(), access, port)
+    make()  # so that a mistake shows once, and at once
+    gc.collect()
+    run_workers(make, listen("stc", access, port), workers)
+
+
+def _app(workspace: Path, log: bool, *arguments: Any, **options: Any) -> Any:
+    """Each worker calls this in a fresh process."""
+    import stc
+    from stc.web.api import reply_app
+    from stc.web.monitoring import request_log
+
+    log_to_stderr()
+    request_log.disabled = not log
+    return reply_app(stc.open(workspace), *arguments, **options)

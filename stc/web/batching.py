@@ -1,76 +1,85 @@
-"""Each system answers in a thread of its own, taking all the requests that wait for it as one batch."""
+"""Each system answers in a thread of its own, in short turns that waiting requests share."""
 
 import asyncio
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import Any
 
 from starlette.exceptions import HTTPException
 
-from stc_core.protocols import Context, Replies, ReplyOptions
-
-Respond = Callable[[Sequence[Context], ReplyOptions], list[Replies]]
+Respond = Callable[[Sequence[Any], Any], Sequence[Any]]  # questions and their options -> an answer each
 MAX_BATCH = 256  # contexts
-MAX_WAITING = 16 * MAX_BATCH
+MAX_WAITING = 16 * MAX_BATCH  # in batches, and as many again in single requests
+TURN_SECONDS = 0.1
 
 
 @dataclass(frozen=True, eq=False)
 class _Request:
-    contexts: Sequence[Context]
-    options: ReplyOptions
-    answer: asyncio.Future[list[Replies]]
+    questions: Sequence[Any]
+    options: Any
+    result: asyncio.Future[list[Any]]
+    answers: list[Any] = field(default_factory=list)
+
+    @property
+    def left(self) -> int:
+        return len(self.questions) - len(self.answers)
 
 
 class Lane:
-    """Nothing waits for a batch to fill: requests pile up only while the last batch is computed."""
+    """Nothing waits for a batch to fill: requests pile up only while the last turn is computed.
+
+    Turns go to the oldest request and to the shortest alternately, so neither kind starves the other.
+    """
 
     def __init__(self, respond: Respond) -> None:
         self._respond = respond
         self._thread = ThreadPoolExecutor(1)
         self._waiting: list[_Request] = []
-        self._waiting_contexts = 0
         self._worker: asyncio.Task[None] | None = None
+        self._size = 8  # questions that take about a turn
 
-    async def ask(self, contexts: Sequence[Context], options: ReplyOptions) -> list[Replies]:
-        if self._waiting_contexts + len(contexts) > MAX_WAITING:
+    async def ask(self, questions: Sequence[Any], options: Any) -> list[Any]:
+        """If this is cancelled, what is left of its work is dropped."""
+        alike = (each.left for each in self._waiting if (len(each.questions) == 1) == (len(questions) == 1))
+        if sum(alike) + len(questions) > MAX_WAITING:
             raise HTTPException(429, f"{MAX_WAITING:,} contexts already wait for this system; try again later")
-        request = _Request(contexts, options, asyncio.get_running_loop().create_future())
+        request = _Request(questions, options, asyncio.get_running_loop().create_future())
         self._waiting.append(request)
-        self._waiting_contexts += len(contexts)
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
-        return await request.answer
+        try:
+            return await request.result
+        finally:
+            self._waiting.remove(request)
 
     async def _work(self) -> None:
-        while self._waiting:
-            await self._answer(self._take_batch())
+        by_age = True
+        while waiting := [request for request in self._waiting if not request.result.done()]:
+            waiting = waiting if by_age else sorted(waiting, key=lambda request: request.left)
+            shares, room, by_age = [], self._size, not by_age
+            for request in waiting:
+                if room and request.options == waiting[0].options:
+                    shares.append((request, min(request.left, room)))
+                    room -= shares[-1][1]
+            await self._answer(shares)
 
-    def _take_batch(self) -> list[_Request]:
-        """The oldest request, and those with the same options that fit beside it."""
-        batch, rest, size = self._waiting[:1], [], len(self._waiting[0].contexts)
-        for request in self._waiting[1:]:
-            if request.options == batch[0].options and size + len(request.contexts) <= MAX_BATCH:
-                batch.append(request)
-                size += len(request.contexts)
-            else:
-                rest.append(request)
-        self._waiting = rest
-        self._waiting_contexts -= size
-        return batch
-
-    async def _answer(self, batch: list[_Request]) -> None:
-        contexts = [context for request in batch for context in request.contexts]
+    async def _answer(self, shares: list[tuple[_Request, int]]) -> None:
+        questions = [each for request, count in shares for each in request.questions[len(request.answers) :][:count]]
+        loop, first, started = asyncio.get_running_loop(), shares[0][0], perf_counter()
         try:
-            loop = asyncio.get_running_loop()
-            replies = iter(await loop.run_in_executor(self._thread, self._respond, contexts, batch[0].options))
+            answers = iter(await loop.run_in_executor(self._thread, self._respond, questions, first.options))
         except Exception as error:
-            if len(batch) > 1:  # one request's fault must not fail its neighbours
-                for request in batch:
-                    await self._answer([request])
-            elif not batch[0].answer.done():
-                batch[0].answer.set_exception(error)
+            if len(shares) > 1:  # one request's fault must not fail its neighbours
+                for share in shares:
+                    await self._answer([share])
+            elif not first.result.done():
+                first.result.set_exception(error)
             return
-        for request in batch:
-            own = [next(replies) for _ in request.contexts]
-            if not request.answer.done():
-                request.answer.set_result(own)
+        fitting = TURN_SECONDS * len(questions) / max(perf_counter() - started, 1e-6)
+        self._size = int(min(max(fitting, self._size / 2, 1), MAX_BATCH))
+        for request, count in shares:
+            request.answers.extend(next(answers) for _ in range(count))
+            if not request.left and not request.result.done():
+                request.result.set_result(request.answers)

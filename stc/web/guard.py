@@ -7,10 +7,14 @@ import socket
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from stc_core.errors import StcError
+
+MAX_BODY_BYTES = 1 << 20
+MAX_CHAT_BODY_BYTES = 32 << 20  # chat clients resend every image of a chat, though none is read
 
 # The pages themselves hold no data. They ask for the token and send it with each call.
 _OPEN_PATHS = ("/", "/results", "/health", "/docs", "/openapi.json")
@@ -75,8 +79,24 @@ class Access:
 def error_response(status: int, message: str) -> JSONResponse:
     """In OpenAI's shape, so that chat clients show the message."""
     kind = "server_error" if status >= 500 else "invalid_request_error"
-    error = {"message": message.encode(errors="replace").decode(), "type": kind, "param": None, "code": status}
+    error = {"message": message.encode(errors="replace").decode(), "type": kind, "param": None, "code": str(status)}
     return JSONResponse({"error": error}, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None)
+
+
+def _limited(scope: Scope, receive: Receive) -> Receive:
+    """Refuses a body by its declared length, or else as soon as too much of it has come."""
+    limit, received = MAX_CHAT_BODY_BYTES if scope.get("path", "").startswith("/v1/") else MAX_BODY_BYTES, 0
+    declared = dict(scope.get("headers", ())).get(b"content-length", b"")
+
+    async def limited() -> Message:
+        nonlocal received
+        if not declared.isdigit() or int(declared) <= limit:
+            message = await receive()
+            if (received := received + len(message.get("body", b""))) <= limit:
+                return message
+        raise HTTPException(413, f"a request's body has at most {limit >> 20} MiB")
+
+    return limited
 
 
 @dataclass(frozen=True)
@@ -93,7 +113,7 @@ class Guard:
             await send(message)
 
         refusal = self._refusal(scope) if scope["type"] == "http" else None
-        await (refusal or self.app)(scope, receive, send_with_policy)
+        await (refusal or self.app)(scope, _limited(scope, receive), send_with_policy)
 
     def _refusal(self, scope: Scope) -> JSONResponse | None:
         headers = dict(scope["headers"])

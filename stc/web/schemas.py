@@ -1,6 +1,6 @@
 """The bodies of the reply API, with its limits."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, create_model
 
@@ -76,3 +76,63 @@ class ReplyResponse(_Response):
 class BatchResponse(_Response):
     replies: list[list[Reply]]
     reasons: list[str | None]
+
+
+class ScoreRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    context: Context = Field(validation_alias=AliasChoices("context", "post"), examples=["今天终于下雪了"])
+    candidates: list[Text] = Field(min_length=1, max_length=MAX_BATCH, examples=[["快去堆雪人", "晚饭吃饺子"]])
+    system: Name | None = Field(None, examples=[None])
+
+
+class ScoreResponse(BaseModel):
+    system: str
+    scores: list[float]
+
+
+class SearchRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    query: Text = Field(examples=["今天终于下雪了"])
+    field: Literal["pair", "post", "comment"] = Field("pair", description="What the query is matched with.")
+    k: int = Field(10, ge=1, le=MAX_K)
+
+
+class Hit(BaseModel):
+    post_id: str
+    post: str
+    comment_id: str
+    comment: str
+    score: float
+
+
+class SearchResponse(BaseModel):
+    hits: list[Hit]
+
+
+class FeedbackRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    context: Context = Field(validation_alias=AliasChoices("context", "post"), examples=["今天终于下雪了"])
+    reply: Text = Field(description="The reply's text.", examples=["快去堆雪人"])
+    rating: Literal["up", "down"] | None = Field(description="Null withdraws an earlier rating.")
+    system: Name | None = Field(None, description="Only noted.", examples=[None])
+
+
+class Health(BaseModel):
+    status: Literal["ok", "switching", "stale"]
+    state: str = Field(description="Changes with the corpus, the models and the block list.")
+    since: str
+    problem: str | None
+
+
+class Error(BaseModel):
+    message: str
+    type: Literal["invalid_request_error", "server_error"]
+    param: None
+    code: str = Field(description="The HTTP status.")
+
+
+class ErrorResponse(BaseModel):
+    error: Error

@@ -1,6 +1,7 @@
 """What the two servers share: a guarded application with a front page, and the way it is run."""
 
 import gc
+import signal
 import socket
 from collections.abc import Mapping
 from importlib.resources import files
@@ -17,25 +18,26 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 
 from stc.web.guard import Access, Guard, error_response
-from stc_core.errors import StcError
+from stc_core.errors import OutsideError, StcError
 
 STATIC = Path(__file__).parent / "static"
-MAX_BODY_BYTES = 1 << 20
+GRACE_SECONDS = 25  # for running requests, on being told to stop; orchestrators usually kill after 30
 
 
-def json_response(content: Any) -> Response:
+def json_response(content: Any, status: int = 200) -> Response:
     """Several times faster than FastAPI's own encoding, which checks the result again."""
-    return Response(orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY), media_type="application/json")
+    return Response(orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY), status, media_type="application/json")
 
 
 def guarded_app(access: Access, front_page: str, **settings: Any) -> FastAPI:
-    app = FastAPI(docs_url=None, redoc_url=None, max_body_size=MAX_BODY_BYTES, **settings)
+    app = FastAPI(docs_url=None, redoc_url=None, **settings)
     app.add_middleware(Guard, access=access)
     if access.origins:
         app.add_middleware(CORSMiddleware, allow_origins=access.origins, allow_methods=["*"], allow_headers=["*"])
     app.add_exception_handler(StcError, _refuse)
     app.add_exception_handler(HTTPException, _refuse)
     app.add_exception_handler(RequestValidationError, _refuse)
+    app.add_exception_handler(Exception, _refuse)
     add_page(app, "/", front_page)
     app.mount("/static/swagger", StaticFiles(directory=str(files("fastapi_offline") / "static")))
     app.mount("/static", StaticFiles(directory=STATIC))
@@ -49,8 +51,10 @@ def add_page(app: FastAPI, path: str, name: str) -> None:
 async def _refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return error_response(error.status_code, error.detail)
+    if isinstance(error, StcError):
+        return error_response(503 if isinstance(error, OutsideError) else 400, str(error))
     if not isinstance(error, RequestValidationError):
-        return error_response(400, str(error))
+        return error_response(500, "the server has failed; its log says how")
     if isinstance(error.body, bytes):
         return error_response(415, "send JSON, with `Content-Type: application/json`")
     first = error.errors()[0]  # never the input itself, which may be large
@@ -58,7 +62,11 @@ async def _refuse(request: Request, error: Exception) -> Response:
 
 
 def run_server(app: FastAPI, access: Access, port: int, pages: Mapping[str, str] | None = None) -> None:
-    """Print the address once it takes connections, and serve until interrupted."""
+    serve_on(app, listen(app.title, access, port, pages))
+
+
+def listen(name: str, access: Access, port: int, pages: Mapping[str, str] | None = None) -> socket.socket:
+    """Print the address once it takes connections."""
     ipv6 = ":" in access.host
     try:
         listener = socket.create_server((access.host, port), family=socket.AF_INET6 if ipv6 else socket.AF_INET)
@@ -68,9 +76,22 @@ def run_server(app: FastAPI, access: Access, port: int, pages: Mapping[str, str]
     host = f"[{access.host}]" if ipv6 else access.host
     address = f"http://{host}:{listener.getsockname()[1]}/"
     others = [f"{title}: {address}{path}" for title, path in (pages or {}).items()]
-    print(f"{app.title}: {address} (Ctrl-C stops it)", *others, sep="\n", flush=True)
+    print(f"{name}: {address} (Ctrl-C stops it)", *others, sep="\n", flush=True)
+    return listener
+
+
+def serve_on(app: FastAPI, listener: socket.socket) -> None:
+    """Until Ctrl-C or SIGTERM, after which the requests that have come are still answered."""
     config = uvicorn.Config(
-        app, log_level="warning", access_log=False, ws="none", proxy_headers=False, timeout_graceful_shutdown=5
+        app,
+        log_level="warning",
+        access_log=False,
+        ws="none",
+        proxy_headers=False,
+        timeout_graceful_shutdown=GRACE_SECONDS,
     )
     gc.freeze()  # or each full collection walks every loaded module, and stalls all requests
-    uvicorn.Server(config).run([listener])
+    server = uvicorn.Server(config)
+    for number in (signal.SIGINT, signal.SIGTERM):  # uvicorn passes the signal on when it is done: a stop is no failure
+        signal.signal(number, server.handle_exit)
+    server.run([listener])

@@ -255,3 +255,16 @@ def test_workspaces_never_drop_each_others_indices(mock, index, tmp_path, caplog
 def test_bad_options(options):
     with pytest.raises(StcError):
         ServerOptions(**options)
+
+
+def test_add_remove_and_other_bm25_settings_equal_the_embedded_index(mock, pairs, tmp_path):
+    both = [stc.index(pairs, tmp_path / "a", url=mock.url, name="mine"), stc.index(pairs, tmp_path / "b")]
+    for workspace in both:
+        workspace.add([("去哪玩", "黄山或者泰山"), ("晚饭吃什么", "黄山烧饼")])
+        workspace.remove(texts=["黄山的日出很美"])
+    assert both[0].corpus.fingerprint == both[1].corpus.fingerprint
+    for system in ("R2", "R2(k1=0.5, b=0.1)"):
+        there, here = ({reply.id: reply.score for reply in each.reply("爬黄山", system)} for each in both)
+        assert len(here) > 1 and there == pytest.approx(here)
+    assert [name.split("-")[0] for name in mock.indices] == ["mine"] * 3
+    assert "日出" not in str(mock.indices)

@@ -12,15 +12,14 @@ import stc
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
-@pytest.fixture
-def start():
+def starter():
     """Starts `stc ARGS...` on a free loopback port; gives its address and its process."""
     processes = []
 
-    def started(*args):
+    def started(*args, **options):
         command = [sys.executable, "-m", "stc", *map(str, args), "--port", "0"]
         processes.append(
-            subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=Path(stc.__file__).parents[1])
+            subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=Path(stc.__file__).parents[1], **options)
         )
         return re.search(r"http://\S+", processes[-1].stdout.readline())[0], processes[-1]
 
@@ -28,6 +27,10 @@ def start():
     for process in processes:
         process.kill()
         process.communicate()
+
+
+start = pytest.fixture(starter, name="start")
+start_shared = pytest.fixture(starter, name="start_shared", scope="module")
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 import asyncio
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 
@@ -10,6 +11,7 @@ from fastapi.testclient import TestClient
 from stc.web.api import reply_app
 from stc.web.batching import Lane
 from stc.web.guard import Access
+from stc.web.schemas import ErrorResponse
 from stc_core.errors import StcError
 from stc_core.protocols import ReplyOptions
 
@@ -44,14 +46,18 @@ def test_replies_are_the_python_apis(client, shared_workspace):
         ("/reply", {"context": "好", "sytem": "R1"}, 422, "sytem"),
         ("/reply", {"context": "好", "system": "R9"}, 404, "R2"),
         ("/reply/batch", {"contexts": ["好"] * 257}, 422, "256"),
-        ("/reply/batch", {"contexts": ["好" * 9000] * 50}, 413, ""),
+        ("/reply/batch", {"contexts": ["好" * 9000] * 50}, 413, "1 MiB"),
         ("/v1/chat/completions", {"messages": [{"role": "system", "content": "好"}]}, 422, "no user message"),
-        ("/v1/chat/completions", {"messages": [{"role": "user", "content": [{"type": "image_url"}]}]}, 422, "text"),
+        ("/v1/chat/completions", {"messages": [{"role": "user", "content": "好" * 10_001}]}, 422, "10,000"),
+        ("/v1/responses", {"input": "好", "previous_response_id": "resp_1"}, 400, "whole chat"),
+        ("/score", {"context": "好", "candidates": []}, 422, "candidates"),
+        ("/feedback", {"context": "好", "reply": "嗯", "rating": "fine"}, 422, "rating"),
     ],
 )
 def test_requests_past_a_limit_are_refused(client, path, body, status, message):
     response = client.post(path, json=body)
     assert (response.status_code, message in response.text) == (status, True)
+    assert ErrorResponse(**response.json()).error.code == str(status)
 
 
 @pytest.mark.parametrize(
@@ -97,14 +103,14 @@ def test_a_busy_system_holds_up_nothing_else(client, shared_workspace, monkeypat
     def stalling(contexts, system, **options):
         if system.name == "R1":
             entered.set()
-            assert release.wait(60)
+            assert release.wait(20)
         return reply_many(contexts, system, **options)
 
     monkeypatch.setattr(shared_workspace, "reply_many", stalling)
     with ThreadPoolExecutor() as pool:
         slow = pool.submit(client.post, "/reply", json={"context": POSTS[0], "system": "R1"})
-        assert entered.wait(60)
-        assert client.get("/health").json() == {"status": "ok"}
+        assert entered.wait(20)
+        assert client.get("/health").json()["status"] == "ok"
         assert client.post("/reply", json={"context": POSTS[0], "system": "R2"}).json()["replies"]
         assert not slow.done()
         release.set()
@@ -145,3 +151,54 @@ def test_the_openai_client_holds_a_chat(start, shared_workspace):
             messages.append({"role": "assistant", "content": text})
     with pytest.raises(openai.NotFoundError, match="R2"):
         chat.chat.completions.create(model="gpt", messages=messages)
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "A" * 2_000_000}}
+    long = [{"role": "system", "content": "Be kind. " * 5000}, *[{"role": "user", "content": "qzxv"}] * 300]
+    long.append({"role": "user", "content": [image, {"type": "text", "text": POSTS[0]}]})
+    expected = shared_workspace.reply(POSTS[0], "R2")[0].text
+    assert chat.chat.completions.create(model="R2", messages=long).choices[0].message.content == expected
+    assert chat.responses.create(model="R2", input=POSTS[0], instructions="Be kind.").output_text == expected
+    with chat.responses.stream(
+        model="R2", input=[{"role": "user", "content": [{"type": "input_text", "text": POSTS[0]}]}]
+    ) as stream:
+        assert stream.get_final_response().output_text == expected
+
+
+def test_a_batch_does_not_starve_a_single_request_and_abandoned_work_is_dropped():
+    done = []
+
+    def respond(contexts, options):
+        done.extend(contexts)
+        time.sleep(0.01 * len(contexts))
+        return contexts
+
+    async def ask_all():
+        lane = Lane(respond)
+        batches = [asyncio.create_task(lane.ask(["batch"] * 256, None)) for _ in range(16)]
+        await asyncio.sleep(0)
+        assert await lane.ask(["single"], "other options") == ["single"]
+        for batch in batches:
+            batch.cancel()
+        await asyncio.sleep(0)
+        return await lane.ask(["last"] * 3, None)
+
+    with ThreadPoolExecutor() as pool:
+        assert pool.submit(asyncio.run, ask_all()).result() == ["last"] * 3
+    assert len(done) < 64
+
+
+def test_score_and_search(client, shared_workspace):
+    texts = ["下雪真好", "晚饭吃饺子"]
+    scores = client.post("/score", json={"context": POSTS[0], "candidates": texts, "system": "R3"}).json()["scores"]
+    assert scores == shared_workspace.score(POSTS[0], texts, "R3")
+    hits = client.post("/search", json={"query": POSTS[0], "k": 3}).json()["hits"]
+    assert [(hit["post"], hit["comment"]) for hit in hits] == shared_workspace.search(POSTS[0], "pair", 3).texts[0]
+
+
+def test_the_schema_is_true(client):
+    schema = client.get("/openapi.json").json()
+    assert "HTTPValidationError" not in schema["components"]["schemas"]
+    for path, name in {"/reply": "ReplyRequest", "/reply/batch": "BatchRequest"}.items():
+        [example] = schema["components"]["schemas"][name]["examples"]
+        assert "system" not in example
+        answer = client.post(path, json=example).json()
+        assert set(answer) == set(schema["components"]["schemas"][name.replace("Request", "Response")]["properties"])

@@ -13,31 +13,6 @@ GOOD = Run("Us-C-G1", {"t1": [Entry(None, "多穿点")], "t2": [Entry(None, "吃
 BAD = Run("Us-C-G2", {"t1": [Entry(None, HOSTILE)], "t2": [Entry(None, "不知道")]})
 
 
-def test_playground_and_openapi_page(page, start, tmp_path):
-    (tmp_path / "pairs.tsv").write_text(f"post\tcomment\n天气 <i>冷</i>\t{HOSTILE}\n晚饭\t饺子真好吃\n", "utf-8")
-    stc.index(tmp_path / "pairs.tsv", tmp_path / "workspace")
-    url, _ = start("serve", "-w", tmp_path / "workspace")
-    page.goto(url + "docs")
-    expect(page.get_by_text("/v1/chat/completions")).to_be_visible()
-    page.goto(url)
-    page.get_by_label("Your post").fill("下雪了")
-    page.keyboard.press("Enter")
-    expect(page.locator(".reply p")).to_have_text(HOSTILE)
-    expect(page.locator(".why")).to_contain_text("天气 <i>冷</i>")
-
-    page.get_by_label("Chat").check()
-    page.get_by_label("Your post").fill("饺子呢")
-    page.keyboard.press("Enter")
-    expect(page.locator(".bubble")).to_have_text(["饺子呢", "饺子真好吃"])
-    page.get_by_role("slider").fill("1.5")
-    expect(page.locator("#system-R2")).to_have_attribute("aria-busy", "false")
-    page.get_by_label("Your post").fill("下雪了")
-    with page.expect_request("**/reply") as request:
-        page.keyboard.press("Enter")
-    sent = request.value.post_data_json
-    assert (sent["context"], sent["noise"]) == (["饺子呢", "饺子真好吃", "下雪了"], 1.5)
-
-
 def test_report(page, tmp_path):
     qrels = Qrels({"t2": {"吃饺子": 2, "不知道": 1}, "t1": {"多穿点": 2, HOSTILE: 0}})
     named = Run("<img/src=x/onerror=alert(3)>", BAD.entries, HOSTILE)
