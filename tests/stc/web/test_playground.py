@@ -142,6 +142,6 @@ def test_four_columns_with_reasons_are_readable(page, trained, width):
     page.goto(f"{trained}#{json.dumps({'systems': ['hybrid', 'R4', 'G1', 'dawnet']})}")
     say(page, "今天终于下雪了，好冷")
     expect(page.locator("#system-R4 .features").first).to_be_visible()
-    expect(page.locator("#system-dawnet .why").first).to_contain_text("selected keywords")
+    expect(page.locator("#system-dawnet .why").first).to_contain_text("predicted keywords")
     assert page.evaluate(BROKEN_WORDS) == 0
     page.set_viewport_size({"width": 375, "height": 740})
