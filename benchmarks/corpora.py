@@ -14,4 +14,4 @@ def large_workspace(data: Path, folder: Path) -> stc.Workspace:
     """The distinct comments of weibo-large, indexed once and then kept in `folder`."""
     if (folder / "corpus" / "manifest.json").exists():
         return stc.open(folder)
-    return stc.index(sorted((data / "weibo-large").glob("*.jsonl.gz")), folder)
+    return stc.index(sorted((data / "weibo-large").glob("*.jsonl.gz")), folder, search_only=True)

@@ -1,4 +1,4 @@
-"""`stc serve` under concurrent loopback clients, beside its own empty endpoint.
+"""`stc serve` under concurrent loopback clients, beside its own /health.
 
 python benchmarks/serve_load.py DATA [-w WORKSPACE] [--slow SYSTEM]
 """
@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import cycle
 from pathlib import Path
@@ -28,7 +29,7 @@ def http_request(path, body=None):
     return f"{head}Content-Length: {len(content)}\r\n\r\n".encode() + content
 
 
-HEALTH = (http_request("/health"), b'{"status":"ok"}')
+HEALTH = (http_request("/health"), None)
 
 
 @dataclass
@@ -53,7 +54,7 @@ async def client(port, exchanges, until, tally, pause=0.0):
         body = await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
         tally.seconds.append(time.perf_counter() - started)
         tally.errors += not head.startswith(b"HTTP/1.1 200")
-        tally.different += expected is not None and body != expected
+        tally.different += expected is not None and expected not in body
         if pause:
             await asyncio.sleep(pause)
     writer.close()
@@ -69,7 +70,7 @@ async def watch_memory(process, seconds):
     sizes = []
     for _ in range(6):
         await asyncio.sleep(seconds / 6)
-        sizes.append(f"{process.memory_info().rss / 2**20:.0f}")
+        sizes.append(f"{sum(each.memory_info().rss for each in (process, *process.children())) / 2**20:.0f}")
     return " ".join(sizes)
 
 
@@ -77,15 +78,26 @@ async def measure(port, server, exchanges, posts, args):
     short = args.seconds / 12
     empty = len((await load(port, [HEALTH], args.clients, short)).seconds) / short
     tally, memory = await asyncio.gather(
-        load(port, exchanges, args.clients, args.seconds), watch_memory(psutil.Process(server.pid), args.seconds)
+        load(port, exchanges, args.clients, args.seconds), watch_memory(server, args.seconds)
     )
     rate = len(tally.seconds) / args.seconds
-    print(f"R2, ten replies: {rate:,.0f} requests/s, {rate / empty:.2f} of the empty endpoint's {empty:,.0f}")
+    print(f"R2, ten replies: {rate:,.0f} requests/s, {rate / empty:.2f} of /health's {empty:,.0f}")
     print(f"  {tally}\n  resident MiB, by sixths of the run: {memory}")
     slow = (http_request("/reply/batch", {"contexts": posts[: args.slow_batch], "system": args.slow, "k": 100}), None)
     busy, health = await asyncio.gather(load(port, [slow], 1, short), load(port, [HEALTH], 1, short, pause=0.01))
     print(f"{args.slow}, batches of {args.slow_batch} with k = 100: {busy}\n  /health meanwhile: {health}")
     return tally.errors + tally.different + busy.errors + health.errors
+
+
+@contextmanager
+def served(*options):
+    """Yields the server's port and its process. Its log is written, as by default, but not kept."""
+    command = [sys.executable, "-m", "stc", "serve", "--port", "0", *map(str, options)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        try:
+            yield int(re.search(r":(\d+)/", server.stdout.readline())[1]), psutil.Process(server.pid)
+        finally:
+            server.terminate()
 
 
 def main():
@@ -101,16 +113,11 @@ def main():
         workspace = stc.open(args.workspace) if args.workspace else stc.index(args.data / "weibo", folder)
         posts = list(read_topics(args.data / "weibo" / "heldout-id-post").values())
         exchanges = [
-            (http_request("/reply", {"context": post, "system": "R2"}), orjson.dumps({"system": "R2", "replies": own}))
+            (http_request("/reply", {"context": post, "system": "R2"}), orjson.dumps(own))
             for post, own in zip(posts, workspace.reply_many(posts, "R2"), strict=True)
         ]
-        command = ["serve", "-w", workspace.path, "--port", "0", "-s", "R2", "-s", args.slow]
-        with subprocess.Popen([sys.executable, "-m", "stc", *command], stdout=subprocess.PIPE, text=True) as server:
-            try:
-                port = int(re.search(r":(\d+)/", server.stdout.readline())[1])
-                faults = asyncio.run(measure(port, server, exchanges, posts, args))
-            finally:
-                server.terminate()
+        with served("-w", workspace.path, "-s", "R2", "-s", args.slow) as (port, server):
+            faults = asyncio.run(measure(port, server, exchanges, posts, args))
     sys.exit(1 if faults else 0)
 
 

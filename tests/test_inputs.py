@@ -56,15 +56,15 @@ def test_python_the_command_line_and_http_give_the_right_replies(odd):
         "#收到了#": ["收到"],
         "熊猫": ["熊猫真可爱"],
     }
-    with TestClient(reply_app(odd, ACCESS), base_url="http://127.0.0.1") as client:
+    with TestClient(reply_app(odd, ACCESS, ["R2"]), base_url="http://127.0.0.1") as client:
         for post, texts in expected.items():
-            assert [reply.text for reply in odd.reply(post, k=500)] == texts, post
-            assert [reply["text"] for reply in invoke("reply", post, "-w", odd.path)] == texts
+            assert [reply.text for reply in odd.reply(post, "R2", k=500)] == texts, post
+            assert [reply["text"] for reply in invoke("reply", post, "-s", "R2", "-w", odd.path)] == texts
             assert [reply["text"] for reply in client.post("/reply", json={"context": post}).json()["replies"]] == texts
 
 
 def test_a_full_queue_gives_429_and_recovers(odd):
-    served, free, answer = reply_app(odd, ACCESS), Event(), odd.reply_many
+    served, free, answer = reply_app(odd, ACCESS, ["R2"]), Event(), odd.reply_many
     odd.reply_many = lambda *given, **options: free.wait(30) and answer(*given, **options)
 
     async def statuses():
@@ -82,9 +82,11 @@ def test_a_full_queue_gives_429_and_recovers(odd):
 
 
 def test_a_setting_of_a_needed_part_retrains_it_only_when_it_changes(odd):
-    assert odd.train("hybrid", settings={"dual_dimensions": 8}) == ["catalogue", "dual-encoder", "hybrid"]
-    assert odd.train("hybrid", settings={"dual_dimensions": 8}) == ["hybrid"]
-    assert odd.train("hybrid", settings={"dual_dimensions": 16}) == ["dual-encoder", "hybrid"]
+    odd.feedback("黄山", COMMENTS[0], "up")
+    odd.feedback("黄山", COMMENTS[1], "down")
+    assert odd.train("R4", settings={"dual_dimensions": 8}) == ["dual-encoder", "ranksvm"]
+    assert odd.train("R4", settings={"dual_dimensions": 8}) == odd.train("R4") == ["ranksvm"]
+    assert odd.train("R4", settings={"dual_dimensions": 16}) == ["dual-encoder", "ranksvm"]
 
 
 def test_the_environments_workspace_matches_texts_once_it_is_indexed(odd, tmp_path):
@@ -100,7 +102,7 @@ def test_an_unreadable_array_of_the_right_size_names_the_cure(odd):
         size = file.stat().st_size
         file.unlink()
         file.write_bytes(bytes(size))
-    with pytest.raises(stc.StcError, match=r"damaged.*run `stc index"):
+    with pytest.raises(stc.StcError, match=r"changed.*run `stc index"):
         stc.open(odd.path)
 
 

@@ -198,3 +198,17 @@ def test_verify_finds_a_change_that_left_a_large_parts_times_alone(workspace, mo
     os.utime(file, ns=(stat.st_atime_ns, stat.st_mtime_ns))
     with pytest.raises(stc.StcError, match=r"comment.ids.utf8 has changed.*stc index"):
         stc.open(workspace.path).verify()
+
+
+def test_workers_end_with_a_killed_parent():
+    code = (
+        "import os, time; from stc_core.processes import map_processes\n"
+        "for pid in map_processes(lambda wait: time.sleep(wait) or os.getpid(), [(0,), (600,), (600,)], True):\n"
+        "    print(pid, flush=True)"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", code], stdout=subprocess.PIPE, env=os.environ | {"STC_THREADS": "2"}
+    ) as parent:
+        assert int(parent.stdout.readline()) != parent.pid
+        parent.kill()
+        parent.communicate(timeout=60)  # the workers share the pipe, which closes only once they have ended
