@@ -96,7 +96,14 @@ def on_server(embedded: stc.Workspace, data: Path, folder: Path, url: str) -> st
     try:
         stc.open(folder, url=url).search("你好")
     except stc.StcError:
-        stc.index(sorted((data / "weibo-large").glob("*.jsonl.gz")), folder, force=True, url=url, name="r1-stack")
+        stc.index(
+            sorted((data / "weibo-large").glob("*.jsonl.gz")),
+            folder,
+            force=True,
+            search_only=True,
+            url=url,
+            name="r1-stack",
+        )
     # The corpus is the same, so the vectors are valid here too.
     shutil.copytree(embedded.path / "word2vec", folder / "word2vec", dirs_exist_ok=True)
     return stc.open(folder, url=url)

@@ -3,7 +3,7 @@
     python benchmarks/serve_changing.py DATA WORKSPACE [--seconds 300] [--workers 1]
 
 Every few seconds one command changes a copy of the workspace. After each, a probe checks that the server gives the
-added reply, or no longer gives the removed or blocked one. It uses R2, which is sure to find the reply while it is there.
+added reply, or no longer gives the removed or blocked one. It uses R2, which is sure to find the reply.
 """
 
 import argparse
@@ -38,7 +38,7 @@ def change(path: Path, port: int, posts: list[str], until: float, pause: float) 
         pairs[:2] = [pair | {"comment": f"加油 mark{commands}x{at}"} for at, pair in enumerate(pairs[:2])]
         add(path, pairs)
         check(pairs[0], True)
-        command(path, "block", "--text", pairs[0]["comment"])
+        command(path, "block", pairs[0]["comment"])
         check(pairs[0], False)
         remove(path, pairs[1:])
         check(pairs[1], False)

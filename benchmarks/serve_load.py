@@ -110,7 +110,9 @@ def main():
     parser.add_argument("--slow-batch", type=int, default=256)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        workspace = stc.open(args.workspace) if args.workspace else stc.index(args.data / "weibo", folder)
+        workspace = (
+            stc.open(args.workspace) if args.workspace else stc.index(args.data / "weibo", folder, search_only=True)
+        )
         posts = list(read_topics(args.data / "weibo" / "heldout-id-post").values())
         exchanges = [
             (http_request("/reply", {"context": post, "system": "R2"}), orjson.dumps(own))

@@ -24,9 +24,11 @@ def main() -> None:
     posts = list(read_topics(weibo / "dev-id-post").values())
 
     with tempfile.TemporaryDirectory() as folder:
-        expected = stc.index(weibo, folder).reply_many(posts, system="R2")
+        expected = stc.index(weibo, folder, search_only=True).reply_many(posts, system="R2")
         for shards in arguments.shards:
-            workspace = stc.index(weibo, folder, force=True, url=arguments.url, name="agreement", shards=shards)
+            workspace = stc.index(
+                weibo, folder, search_only=True, force=True, url=arguments.url, name="agreement", shards=shards
+            )
             close = same = 0
             for ours, theirs in zip(expected, workspace.reply_many(posts, system="R2"), strict=True):
                 scores = [[reply.score for reply in replies] for replies in (theirs, ours)]

@@ -161,8 +161,8 @@ def test_a_hang_up_drops_its_work_and_a_stop_finishes_the_rest(start, small, tmp
     )
     body = json.dumps({"contexts": ["abandoned"] * 256}).encode()
     with socket.create_connection(("127.0.0.1", urlsplit(url).port)) as connection:
-        head = f"POST /reply/batch HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
-        connection.sendall(head.encode() + b"\r\n\r\n" + body)
+        head = b"POST /reply/batch HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+        connection.sendall(head + b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
         asked("abandoned")
     with httpx.Client(base_url=url, timeout=120, trust_env=False) as client, ThreadPoolExecutor() as pool:
         while not counted(client.get("metrics").text, "stc_requests_total", status="499"):
