@@ -43,6 +43,7 @@ def conversation_features(near: Neighbours, replies: Encoded, sources: np.ndarra
     return {
         "form": [
             np.log1p(lengths),
+            np.log1p([len(text) for text in replies.texts]),  # with the above, it shows repetition
             _share(replies.total(idf * units), lengths),
             _largest(replies, idf * units),
             _share(replies.total(replies.known < 0), replies.hashes.lengths),

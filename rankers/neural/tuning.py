@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, softplus
 
 from indexer.corpus import Corpus
-from rankers.hybrid.conversation import level_targets
+from rankers.neural.loss import ranking_loss
 from rankers.labels import Labelled
 from rankers.neural.cross_encoder import CrossEncoder, Packed
 from stc_core.devices import mixed_precision
@@ -33,22 +32,14 @@ class _Example:
 
 
 class _Objective(nn.Module):
-    """Cross-entropy on both logits, and a pairwise loss among one context's replies."""
-
     def __init__(self, model: CrossEncoder) -> None:
         super().__init__()
         self.model = model
 
     def forward(self, batch: Sequence[_Example]) -> dict[str, Tensor]:
-        logits = self.model([example.packed for example in batch])
-        given = np.concatenate([example.grades for example in batch])
-        grades, targets = torch.tensor(given).to(logits), torch.tensor(level_targets(given)).to(logits)
-        owners = torch.tensor([at for at, example in enumerate(batch) for _ in example.grades]).to(logits)
-        pointwise = binary_cross_entropy_with_logits(logits, targets)
-        scores, gaps = logits.mean(1), (grades[:, None] - grades).clamp(0) * (owners[:, None] == owners)
-        leads, pairs = scores[:, None] - scores, gaps.count_nonzero().clamp(1)
-        pairwise = (gaps * softplus(-leads)).sum() / gaps.sum().clamp(1)
-        return {"loss": pointwise + 0.5 * pairwise, "order": ((gaps > 0) & (leads > 0)).sum() / pairs, "pairs": pairs}
+        grades = np.concatenate([example.grades for example in batch])
+        owners = np.repeat(np.arange(len(batch)), [len(example.grades) for example in batch])
+        return ranking_loss(self.model([example.packed for example in batch]), grades, owners)
 
 
 def _examples(model: CrossEncoder, sets: Sequence[Labelled]) -> list[_Example]:

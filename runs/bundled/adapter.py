@@ -1,37 +1,59 @@
-"""Tune hybrid-large's adapter: one pass over the labels of one stage, from the stage before it."""
+"""Tune hybrid-large's adapter: one pass over a round of labels, starting from the round before it."""
 
 import argparse
 import logging
+import re
 from pathlib import Path
 
+import numpy as np
 import torch
 from data import Data, flat
 
+from rankers.hybrid.settings import CROSS_ENCODERS
 from rankers.neural.cross_encoder import CrossEncoder
 from rankers.neural.tuning import tuning_task
 from stc_core.devices import choose_device
 from stc_core.training import Training, load_weights, train
 
-BASES = {"zh": "google-bert/bert-base-chinese", "en": "google-bert/bert-base-uncased"}
+
+def garbled(text, other, rng):
+    """As a weak generator writes: a phrase repeated, or two halves of different replies. A corpus has few such."""
+    own, others = (re.findall(r"[\w']+ ?" if each.isascii() else ".", each) for each in (text, other))
+    cut = rng.integers(len(own) // 3, 2 * len(own) // 3 + 1)
+    return "".join(own[:cut] + (own[max(cut - 3, 0) : cut] * 2 + own if rng.random() < 0.5 else others[2:][-5:]))
+
+
+def with_garbled(pools, rng):
+    for context, levels in pools:
+        best, other = max(levels, key=levels.get), list(levels)[rng.integers(len(levels))]
+        yield context, {garbled(best, other, rng): 0} | levels if len(best) > 7 and rng.random() < 0.5 else levels
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Data)
     parser.add_argument("out", type=Path)
-    parser.add_argument("language", choices=BASES)
-    parser.add_argument("stage", type=int, choices=(1, 2))
+    parser.add_argument("language", choices=CROSS_ENCODERS)
+    parser.add_argument("round", type=int, help="0: the Weibo labels in runs/hybrid")
     given = parser.parse_args()
+    data, language = given.data, given.language
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    logging.getLogger("httpx").disabled = True
     torch.manual_seed(0)
-    model = CrossEncoder(BASES[given.language], choose_device())
-    training, validation = given.data.first_pools(), given.data.dev_pools()[:40]
-    task = tuning_task(model, flat(training), flat(validation))
-    folder = given.out / f"adapter-{given.language}-{given.stage}"
-    if given.stage > 1:
-        load_weights(task.model, given.out / f"adapter-{given.language}-1" / "weights.safetensors")
-    settings = Training(epochs=1, learning_rate=1e-3, decay_share=0.4, check_every=800, seed=given.stage)
+    model = CrossEncoder(CROSS_ENCODERS[language], choose_device())
+    if given.round:
+        training, validation = (
+            [pool for own in data.labelled(language, split, rounds).values() for pool in own]
+            for split, rounds in (("train", given.round), ("validation", 1))
+        )
+        training = list(with_garbled(training, np.random.default_rng(0)))
+    else:
+        training, validation = data.first_pools(), data.dev_pools()[:40]
+    task = tuning_task(model, [flat(training)], [flat(validation)])
+    if given.round > (0 if language == "zh" else 1):
+        load_weights(task.model, given.out / f"adapter-{language}-{given.round - 1}" / "weights.safetensors")
+    print("before:", task.validate())
+    folder = given.out / f"adapter-{language}-{given.round}"
+    settings = Training(epochs=1, learning_rate=1e-3, decay_share=0.4, check_every=10_000, seed=given.round + 1)
     print(train(task, settings, folder, folder / "checkpoints", model.device))
 
 

@@ -2,24 +2,30 @@
 
 import argparse
 import json
-import warnings
+from itertools import count
+from tempfile import TemporaryDirectory
+import torch
+from torch import nn
 from pathlib import Path
 
 import numpy as np
 from data import LANGUAGES, Data, key
 from safetensors.numpy import save_file
-from sklearn.neural_network import MLPClassifier
+from sklearn.linear_model import LogisticRegression
 
 import stc
 from rankers.hybrid.bundle import encoder_of, path_of
-from rankers.hybrid.conversation import Measured, expected_gain
+from rankers.hybrid.conversation import ConversationRanker, Measured, expected_gain
 from rankers.hybrid.dense_index import DenseIndex
 from rankers.hybrid.fitting import intercepts, ridge, wording_matrix
 from rankers.hybrid.retrieval import PostSearch
 from rankers.hybrid.settings import POSTS
+from rankers.neural.loss import ranking_loss
+from stc_core.ragged import Ragged
+from stc_core.training import Task, Training, train
 from stc_core.protocols import Contexts
 
-FOLDS, NETWORKS, HIDDEN = 5, 4, 24
+FOLDS, HIDDEN = 5, 64
 PENALTIES = {"reply.grams": 6, "shared.grams": 6, "post.grams": 15, "reply.meaning": 10, "post.meaning": 30}
 
 
@@ -32,10 +38,10 @@ def workspace_of(data, out, name):
     return stc.index(file, path, search_only=True, language=LANGUAGES[name.partition("-")[0]])
 
 
-def measure(data, out, language):
+def measure(data, out, language, split="train"):
     """Each labelled pool, as the system would see it on the corpus that it came from."""
-    encoder, labelled = encoder_of(language), dict(data.labelled(language))
-    if language == "zh":
+    encoder, labelled = encoder_of(language), data.labelled(language, split)
+    if (language, split) == ("zh", "train"):
         labelled["weibo"] = labelled.get("weibo", []) + data.first_pools()
     for name, pools in labelled.items():
         corpus = workspace_of(data, out, name).corpus
@@ -102,19 +108,41 @@ def standardised(values):
     return (values - values.mean(axis=0)) / (values.std(axis=0) + 1e-3)
 
 
-def fit_network(inputs, targets, networks=NETWORKS):
-    """Several small networks, whose mean is one wider network."""
-    options = {"alpha": 0.3, "batch_size": 512, "learning_rate_init": 0.002, "max_iter": 14}
-    with warnings.catch_warnings(action="ignore"):  # a few passes are meant
-        fitted = [
-            MLPClassifier((HIDDEN,), random_state=seed, **options).fit(inputs, targets) for seed in range(networks)
-        ]
-    return {
-        "hidden": np.hstack([each.coefs_[0] for each in fitted]),
-        "hidden.bias": np.hstack([each.intercepts_[0] for each in fitted]),
-        "output": np.vstack([each.coefs_[1] for each in fitted]) / networks,
-        "output.bias": np.mean([each.intercepts_[1] for each in fitted], axis=0),
-    }
+class Network(nn.Module):
+    def __init__(self, examples, inputs):
+        super().__init__()
+        self.examples, self.inputs = examples, torch.tensor(inputs, dtype=torch.float32)
+        self.layers = nn.Sequential(nn.Linear(inputs.shape[1], HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, 2))
+
+    def forward(self, rows):
+        return ranking_loss(self.layers(self.inputs[rows]), self.examples.levels[rows] / 2, self.examples.owners[rows], 1)
+
+
+def fit_network(examples, inputs, rows):
+    torch.manual_seed(0)
+    network, places = Network(examples, inputs), np.flatnonzero(rows)
+    pools = Ragged(places, np.append(np.unique(examples.owners[rows], return_index=True)[1], len(places)))
+
+    def plan(rng):
+        return np.array_split(rng.permutation(len(pools)), len(pools) // 24)
+
+    task = Task(network, plan, lambda some, *_: pools.take(some).values, lambda: {"loss": -next(checks)})
+    settings, checks = Training(epochs=8, learning_rate=0.004, weight_decay=0.1, bfloat16=False), count()  # keep the last
+    with TemporaryDirectory() as folder:
+        train(task, settings, Path(folder), Path(folder), torch.device("cpu"))
+    hidden, _, output = network.layers.requires_grad_(False)
+    arrays = {"hidden": hidden.weight.T, "hidden.bias": hidden.bias, "output": output.weight.T, "output.bias": output.bias}
+    return {name: weights.numpy() for name, weights in arrays.items()}
+
+
+def calibrated(network, examples, inputs):
+    """Platt scaling on each pool's best few, as those are the replies that are shown."""
+    logits = ConversationRanker(network).logits(inputs)
+    order = np.lexsort((-expected_gain(logits), examples.owners))
+    best = order[np.arange(len(order)) - np.searchsorted(examples.owners, examples.owners) < 4]
+    fitted = [LogisticRegression().fit(logits[best, at, None], examples.targets[best, at]) for at in range(2)]
+    slopes, shifts = np.array([(each.coef_.item(), each.intercept_.item()) for each in fitted]).T
+    return network | {"output": network["output"] * slopes, "output.bias": network["output.bias"] * slopes + shifts}
 
 
 def ablate(examples, inputs):
@@ -124,8 +152,7 @@ def ablate(examples, inputs):
 
     def logits(kept):
         own = inputs[:, np.isin(groups, kept)]
-        net = fit_network(own[~unseen], examples.targets[~unseen], 1)
-        return np.maximum(own[unseen] @ net["hidden"] + net["hidden.bias"], 0) @ net["output"] + net["output.bias"]
+        return ConversationRanker(fit_network(examples, own, ~unseen)).logits(own[unseen])
 
     examples.report("all", logits(left), unseen)
     while len(left) > 1:
@@ -145,12 +172,13 @@ def main():
     examples = Examples(measure(given.data, given.out, given.language))
     inputs = examples.inputs()
     print(f"{len(inputs):,} labels on {examples.owners[-1] + 1:,} pools")
-    arrays = examples.fit_wording(examples.folds >= 0) | fit_network(standardised(inputs), examples.targets)
+    everything, scaled = examples.folds >= 0, standardised(inputs)
+    arrays = examples.fit_wording(everything) | calibrated(fit_network(examples, scaled, everything), examples, scaled)
     arrays |= {"means": inputs.mean(axis=0), "deviations": inputs.std(axis=0) + 1e-3}
     halves = {name: np.ascontiguousarray(values, np.float16) for name, values in arrays.items()}
     save_file(halves, path_of("conversation", given.language))
     if given.ablate:
-        ablate(examples, standardised(inputs))
+        ablate(examples, scaled)
 
 
 if __name__ == "__main__":

@@ -143,16 +143,31 @@ class Data:
         kinds |= {"held-out chat": chats(held), "chat": chats(others)}
         return {kind: sorted(set(map(tuple, own)), key=lambda turns: key("", *turns)) for kind, own in kinds.items()}
 
-    @cache  # noqa: B019
-    def labelled(self, language):
-        """Pools by corpus. A line of a label file is a context's key and then `key:level` for each reply."""
-        contexts = {key(*turns): turns for found in self.contexts(language).values() for turns in found}
+    def next_turns(self, language):
         dialogues = [*self.dialogues[language, "train"], *self.dialogues[language, "validation"]]
+        return {tuple(turns[max(at - 4, 0) : at]): turns[at] for turns in dialogues for at in range(1, len(turns))}
+
+    @cache  # noqa: B019
+    def _texts(self, language):
         threads = self.weibo_pairs if language == "zh" else self.written_threads()
-        texts = {key(text): text for turns in (*dialogues, *threads) for text in turns}
-        pools = {}
-        for file in sorted((HERE / "labels").glob("*.tsv")):
-            for context, *labels in rows(file) if LANGUAGES[file.stem.partition("-")[0]] == language else ():
-                levels = {texts[label[:-2]]: int(label[-1]) for label in labels}
-                pools.setdefault(file.stem, {}).setdefault(contexts[context], {}).update(levels)
+        dialogues = [*self.dialogues[language, "train"], *self.dialogues[language, "validation"], *threads]
+        return {key(text): text for turns in dialogues for text in turns}
+
+    def labelled(self, language, split="train", rounds="*"):
+        """Pools by corpus. A line of labels/ROUND/CORPUS.tsv is a context's key, then `key:level` for each reply.
+
+        Nothing is trained on the split "validation" but the few weights of hybrid-large's blend.
+        """
+        contexts = {key(*turns): turns for found in self.contexts(language).values() for turns in found}
+        texts, pools = self._texts(language), {}
+        for file in sorted((HERE / "labels").glob(f"{rounds}/*.tsv")):
+            for name, *labels in rows(file) if LANGUAGES[file.stem.partition("-")[0]] == language else ():
+                context = contexts[name]
+                if split == ("validation" if int(name[:4], 16) % 12 == 0 and context not in self._first else "train"):
+                    levels = {texts[label[:-2]]: int(label[-1]) for label in labels}
+                    pools.setdefault(file.stem, {}).setdefault(context, {}).update(levels)
         return {corpus: list(own.items()) for corpus, own in pools.items()}
+
+    @cached_property
+    def _first(self):
+        return {(post,) for post in self.topics.values()}

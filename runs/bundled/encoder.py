@@ -80,7 +80,7 @@ class Towers(nn.Module):
     def forward(self, texts):
         sums = self.bag(texts).chunk(2)
         posts, comments = (normalize(x + head(x)) for x, head in zip(sums, self.heads.values(), strict=True))
-        logits, own = 14 * posts @ comments.T, torch.arange(len(posts))
+        logits, own = 9 * posts @ comments.T, torch.arange(len(posts))
         loss = (cross_entropy(logits, own) + cross_entropy(logits.T, own)) / 2
         return {"loss": loss, "first": (logits.argmax(1) == own).float().mean()}
 
@@ -133,7 +133,7 @@ def learn_responses(grams, meaning, pairs, folder):
     def plan(rng):
         return rng.choice(len(pairs), (int(chances.sum()) // 1024, 1024), p=chances / chances.sum())
 
-    fit(model, plan, batch, batch(validation), folder, epochs=5, learning_rate=0.005, weight_decay=0.0)
+    fit(model, plan, batch, batch(validation), folder, epochs=5, learning_rate=0.003, weight_decay=0.0)
     return model
 
 

@@ -23,11 +23,11 @@ BEST, LOWER, OF_SIMILAR_POSTS = 8, 4, 2
 SHEET_CHARACTERS = {"zh": 45_000, "en": 85_000}
 
 
-def draw(data, out, corpus, kind, start, stop):
-    """The present ranker's own top choices, a few from further down, and the replies to the nearest posts."""
+def draw(data, out, round_, corpus, kind, start, stop):
+    """The present ranker's own top choices, a few from further down, the replies to the nearest posts, and the real one."""
     language, rng = LANGUAGES[corpus.split("-")[0]], np.random.default_rng(start)
     workspace, system = workspace_of(data, out, corpus), "hybrid(screened=false, kind=conversation)"
-    done = dict(data.labelled(language).get(corpus, ()))
+    done, real = dict(data.labelled(language).get(corpus, ())), data.next_turns(language)
     contexts, pools = data.contexts(language)[kind][start:stop], []
     for context, replies in zip(contexts, workspace.reply_many(contexts, system, 60), strict=True):
         store = workspace.corpus.store
@@ -37,11 +37,13 @@ def draw(data, out, corpus, kind, start, stop):
             near.comments[at] for at in np.argsort(-near.likeness[near.owners], kind="stable")[:OF_SIMILAR_POSTS]
         ]
         chosen = {*texts[:BEST], *(texts[BEST:][at] for at in rng.permutation(len(texts[BEST:]))[:LOWER]), *similar}
+        chosen |= {real[context]} if context in real else set()
         chosen = [
             text for text in sorted(chosen - done.get(context, {}).keys(), key=key) if 0 < len(display(text)) < 220
         ]
         pools += [(context, chosen)] if chosen else []
-    write_sheets(out / "sheets", f"{language}-{corpus}-{kind.replace(' ', '-')}-{start}", corpus, pools, language)
+    name = f"{language}-{round_}-{corpus}-{kind.replace(' ', '-')}-{start}"
+    write_sheets(out / "sheets", name, f"{round_}/{corpus}", pools, language)
 
 
 def write_sheets(folder, name, corpus, pools, language):
@@ -63,6 +65,7 @@ def read(out):
     for answers in sorted((out / "sheets").glob("*.labels")):
         sheet, path = json.loads(answers.with_suffix(".keys").read_text()), HERE / "labels"
         path /= f"{sheet['corpus']}.tsv"
+        path.parent.mkdir(exist_ok=True)
         found = set(path.read_text().splitlines()) if path.exists() else set()
         for number, rest in re.findall(r"(?m)^#?(\d+) (.*)", answers.read_text()):
             (context, *replies), labels = sheet["pools"][int(number) - 1], re.findall(r"([a-z])([012])", rest)
@@ -77,9 +80,10 @@ def main():
     parser.add_argument("out", type=Path)
     parser.add_argument("action", choices=("draw", "read"))
     parser.add_argument("draws", nargs="*")
+    parser.add_argument("--round", default="1")
     given = parser.parse_args()
     for corpus, kind, start, stop in zip(*[iter(given.draws)] * 4, strict=True):
-        draw(given.data, given.out, corpus, kind, int(start), int(stop))
+        draw(given.data, given.out, given.round, corpus, kind, int(start), int(stop))
     if given.action == "read":
         read(given.out)
 
