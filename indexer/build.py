@@ -1,7 +1,7 @@
 """Building the corpus part: pairs, then terms, then postings, on local disk or on a server."""
 
 import shutil
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -47,7 +47,7 @@ def build_corpus(
     sources: Sequence[str] = (),
     server: servers.ServerOptions | None = None,
     prepare: Callable[[Corpus], None] = lambda corpus: None,
-    trusted: bool = False,
+    declared: Mapping[str, bool] | None = None,
 ) -> None:
     """Replies come from `own`; `extra` only helps training and expansion. `pipeline_for` gets the language found.
 
@@ -58,7 +58,7 @@ def build_corpus(
     with building(home) as build:
         folder = build.folder
         (folder / STORE).mkdir()
-        facts = _write_pairs(folder, own, extra) | {"trusted": trusted}
+        facts = _write_pairs(folder, own, extra) | dict(declared or {})
         pipeline = pipeline_for(_language(folder / STORE))
         facts |= {"pipeline": pipeline.settings(), "words": _write_terms(folder, pipeline)}
         finish_corpus(build, facts | {"sources": list(sources)}, _erased(home), server, prepare)

@@ -55,6 +55,7 @@ class Corpus:
         self.counts: dict[str, int] = part.facts["counts"]
         self.searchable: dict[str, int] = part.facts["searchable"]
         self.trusted: bool = part.facts.get("trusted", False)  # its replies are the owner's own answers
+        self.bundled: bool = part.facts.get("bundled", True)  # the bundled weights may be used on it
         self.pipeline = Pipeline.from_settings(part.facts["pipeline"])
         # Everything is mapped now, so that a rebuild cannot take a file from under us.
         self.vocabulary = Vocabulary(part.folder)

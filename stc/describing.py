@@ -3,10 +3,16 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from stc.systems.hybrid_parts import kind_of
 from stc.systems.registry import PARTS
 from stc.systems.screening import withheld
 from stc.workspace import Workspace
 from stc_core.errors import StcError
+
+_KINDS = {
+    "answers": "Taken for questions and answers: a post gets the answer to the stored question that it asks.",
+    "conversation": "Taken for conversation: a post gets whichever comments suit it best.",
+}
 
 
 def describe(workspace: Workspace) -> dict[str, Any]:
@@ -15,6 +21,7 @@ def describe(workspace: Workspace) -> dict[str, Any]:
     return {
         "workspace": str(workspace.path),
         "corpus": {**facts, "fingerprint": workspace.corpus.fingerprint},
+        "kind": kind_of(workspace) if workspace.is_derived("hybrid") else None,
         "withheld": withheld(workspace),
         "parts": {name: _part(workspace, name) for name in PARTS if workspace.was_trained(name)},
         "systems": workspace.systems(),
@@ -45,6 +52,11 @@ def corpus_summary(workspace: Workspace) -> str:
     return summary + "".join(f"; {count:,} {notes[name]}" for name, count in corpus.facts["dropped"].items() if count)
 
 
+def kind_summary(workspace: Workspace) -> Iterator[str]:
+    if workspace.is_derived("hybrid"):
+        yield _KINDS[kind_of(workspace)]
+
+
 def screening_summary(workspace: Workspace) -> Iterator[str]:
     if workspace.corpus.trusted:
         yield "Trusted: the replies are given as written."
@@ -58,6 +70,7 @@ def description_lines(workspace: Workspace) -> Iterator[str]:
     described = describe(workspace)
     corpus = described["corpus"]
     yield corpus_summary(workspace)
+    yield from kind_summary(workspace)
     yield from screening_summary(workspace)
     yield from _outline({"sources": corpus["sources"], "index": corpus.get("server") or "embedded"})
     yield from _outline({"text pipeline": corpus["pipeline"], **described["parts"]})

@@ -33,6 +33,7 @@ def index(
     force: bool = False,
     trusted: bool = False,
     search_only: bool = False,
+    bundled: bool = True,
     language: str | None = None,
     user_dict: File | None = None,
     stop_words: File | None = None,
@@ -78,7 +79,8 @@ def index(
 
     _claim(path, force)
     names = [name for source in (*own, *extra) for name in source_names(source)]
-    build_corpus(path / "corpus", batches(own), batches(extra), pipeline_for, names, server_options, prepare, trusted)
+    declared = {"trusted": trusted, "bundled": bundled}
+    build_corpus(path / "corpus", batches(own), batches(extra), pipeline_for, names, server_options, prepare, declared)
     return Workspace(path, server_options)
 
 

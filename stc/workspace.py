@@ -156,7 +156,7 @@ class Workspace(Resources):
         advance: Callable[[float], None] = lambda count: None,
     ) -> list[Replies]:
         spec = find_system(system)
-        if options.min_confidence and not spec.confident:
+        if options.min_confidence and not (spec.confident and self.corpus.bundled):
             raise StcError(f"{spec.name} gives no confidence: leave out min_confidence, or use {DEFAULT}.")
         responder, replies = self.pipeline(spec), []
         size = len(contexts) + 1 if spec.one_batch else CONTEXTS_A_BATCH

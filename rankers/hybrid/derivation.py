@@ -36,6 +36,5 @@ def _comments(weights: str | None, texts: Texts, survey: Arrays) -> Arrays:
 
 def _summary(weights: str | None, corpus: Corpus, arrays: Arrays) -> Arrays:
     bundle = bundle_of(weights)
-    declared = bundle.conversation is None or corpus.facts.get("trusted")
-    answers = declared or holds_answers(corpus, bundle.encoder, bundle.answers["kind"])
+    answers = corpus.trusted or holds_answers(corpus, bundle.encoder, bundle.answers.get("kind"))
     return {"kind": np.array("answers" if answers else "conversation")}

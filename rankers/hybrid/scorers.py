@@ -41,6 +41,7 @@ class HybridScorer:
 
     posts: PostSearch
     rank: Rank
+    calibrated: bool = True
 
     def score(self, candidates: Candidates) -> Scores:
         contexts, parts, posts = candidates.contexts, [], []
@@ -51,7 +52,8 @@ class HybridScorer:
                 posts.append(np.append(found.posts, -1)[parts[-1].sources])
         values, confidence, _, features = zip(*parts, strict=True)
         named = {name: np.concatenate([own[name] for own in features]) for name in features[0]}
-        return Scores(np.concatenate(values), np.concatenate(confidence), named, np.concatenate(posts))
+        confidences = np.concatenate(confidence) if self.calibrated else None
+        return Scores(np.concatenate(values), confidences, named, np.concatenate(posts))
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,7 +34,7 @@ def main():
     parser.add_argument("data", type=Data)
     parser.add_argument("out", type=Path)
     parser.add_argument("language", choices=CROSS_ENCODERS)
-    parser.add_argument("round", type=int, help="0: the Weibo labels in runs/hybrid")
+    parser.add_argument("round", type=int, help="0: the Weibo labels in runs/ranksvm")
     given = parser.parse_args()
     data, language = given.data, given.language
     logging.basicConfig(level=logging.INFO, format="%(message)s")

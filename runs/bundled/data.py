@@ -15,7 +15,7 @@ from stc_core.protocols import Candidates
 
 HERE = Path(__file__).parent
 LANGUAGES = {"weibo": "zh", "chats": "zh", "dailydialog": "en", "threads": "en"}  # of the training corpora
-FIRST_LABELS = [HERE.parent / "hybrid" / name for name in ("training-labels.tsv", "ablation-labels.tsv")]
+FIRST_LABELS = [HERE.parent / "ranksvm" / name for name in ("training-labels.tsv", "ablation-labels.tsv")]
 
 
 def key(*texts):

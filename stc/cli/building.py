@@ -33,6 +33,9 @@ def index(
     trusted: Annotated[
         bool, Option("--trusted", help="The replies are your own answers: give them as written, unscreened.")
     ] = False,
+    bundled: Annotated[
+        bool, Option(help="Use the bundled weights, whose training data is for research; see the README.")
+    ] = True,
     search_only: Annotated[
         bool, Option("--search-only", help="Leave the default system's data to its first use.")
     ] = False,
@@ -52,7 +55,7 @@ def index(
 ) -> None:
     """Index one or more corpora into a workspace."""
     options = {key: value for key, value in locals().items() if key not in ("corpus", "as_json", "dry_run", "reading")}
-    from stc.describing import corpus_summary, describe, screening_summary
+    from stc.describing import corpus_summary, describe, kind_summary, screening_summary
     from stc.indexing import previews
 
     if dry_run:
@@ -66,7 +69,7 @@ def index(
     if as_json:
         print_json(describe(built))
     else:
-        print(corpus_summary(built), *screening_summary(built), sep="\n")
+        print(corpus_summary(built), *kind_summary(built), *screening_summary(built), sep="\n")
 
 
 @app.command()

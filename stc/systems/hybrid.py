@@ -51,15 +51,15 @@ def _build(large: bool, resources: Resources, settings: LargeSettings) -> Pipeli
 
     corpus, bundle = resources.corpus, bundle_of(parts.weights_of(resources.corpus))
     answers = (settings.kind or parts.kind_of(resources)) == "answers"
-    if bundle.conversation is None and (large or not answers):
-        raise StcError(f"This needs the bundled weights: run `{resources.cure('corpus')}`, without --no-bundled.")
+    if large and not corpus.bundled:
+        raise StcError(f"hybrid-large needs the bundled weights: run `{resources.cure('corpus')}`, without --no-bundled.")
     posts = parts.post_search(resources, settings.posts or (QUESTIONS if answers else POSTS))
     adaptation = resources.load("hybrid") if resources.was_trained("hybrid") else None
     sources = [Source("similar posts", posts.comments), comments(corpus, settings.bm25_depth)]
     if answers or bundle.conversation is None:
         embed = parts.sentence_encoder(resources) if large else None
         matcher = RankAnswers(bundle.answers["hybrid-large" if large else "hybrid"], adaptation, embed)
-        stages = [Stage("answer matcher", HybridScorer(posts, matcher))]
+        stages = [Stage("answer matcher", HybridScorer(posts, matcher, calibrated=corpus.bundled))]
     else:
         index = dense_index(resources.derived("hybrid"), "comment", corpus.searchable["comment"])
         sources.append(Source("response model", CommentSearch(posts, index), settings.dense_depth))

@@ -27,7 +27,7 @@ _INHERITED = (
 
 def weights_of(corpus: Corpus) -> str | None:
     """Which bundle serves this corpus."""
-    return corpus.pipeline.language if corpus.facts.get("bundled", True) else None
+    return corpus.pipeline.language if corpus.bundled else None
 
 
 def kind_of(resources: Resources) -> str:

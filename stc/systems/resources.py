@@ -99,6 +99,11 @@ class Resources:
         """A derived part's arrays, which are made now if they are missing or out of date."""
         return self.cached((DERIVED, name), lambda: self._derived(self.derived_kinds[name]))
 
+    def is_derived(self, name: str) -> bool:
+        """Whether the corpus has this derived part at hand."""
+        plan = self.derived_kinds[name].plan(self.corpus)
+        return bool(plan and find_derived(self.corpus.folder / DERIVED, name, self.corpus, plan))
+
     def terms_now(self, part: Part) -> np.ndarray | None:
         """For each term id of the corpus that a model was trained on, its id now, or -1. None if they are the same."""
         if part.built_from["corpus"] == self.corpus.fingerprint:

@@ -1,6 +1,6 @@
 """Rank each topic's judged replies, and give nG@1. Nothing is unjudged, but finding candidates is not tested.
 
-python runs/hybrid/pool.py WORKSPACE TOPICS LABELS SYSTEM...
+python runs/ranksvm/pool.py WORKSPACE TOPICS LABELS SYSTEM...
 """
 
 import argparse
