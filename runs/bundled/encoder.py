@@ -15,10 +15,12 @@ from torch.nn.functional import cross_entropy, normalize
 
 from rankers.grams import Grams, hash_grams
 from rankers.hybrid.encoder import Table, distinct, readable, unit_rows
+from stc_core.ragged import Ragged
 from stc_core.training import Task, Training, train
 
 MEANING, RESPONSE, HIDDEN = 192, 128, 256
 UNITS, PAIRS = {"zh": 7000, "en": 33_000}, {"zh": 36_000, "en": 9000}
+REWORDING_WEIGHT = 0.02
 CPU = torch.device("cpu")
 
 
@@ -54,6 +56,13 @@ class Bag(nn.Module):
         return (self.table * self.log_weights.exp()[:, None]).detach().numpy()
 
 
+def contrastive(left, right, sharpness):
+    """With in-batch negatives."""
+    logits, own = sharpness * left @ right.T, torch.arange(len(left))
+    loss = (cross_entropy(logits, own) + cross_entropy(logits.T, own)) / 2
+    return {"loss": loss, "first": (logits.argmax(1) == own).float().mean()}
+
+
 class Distillation(nn.Module):
     def __init__(self, bag):
         super().__init__()
@@ -61,12 +70,14 @@ class Distillation(nn.Module):
 
     def forward(self, batch):
         texts, targets = batch
-        return {"loss": 1 - (self.bag(texts) * targets).sum(1).mean()}
+        vectors, rewordings = self.bag(texts).split([len(targets), len(texts) - len(targets)])
+        losses = {"teacher": 1 - (vectors * targets).sum(1).mean(), "rewordings": torch.tensor(0.0)}
+        if len(rewordings):
+            losses["rewordings"] = contrastive(*rewordings.chunk(2), 12)["loss"]
+        return {"loss": losses["teacher"] + REWORDING_WEIGHT * losses["rewordings"], **losses}
 
 
 class Towers(nn.Module):
-    """Contrastive training with in-batch negatives."""
-
     def __init__(self, bag):
         super().__init__()
         self.bag = bag
@@ -80,9 +91,7 @@ class Towers(nn.Module):
     def forward(self, texts):
         sums = self.bag(texts).chunk(2)
         posts, comments = (normalize(x + head(x)) for x, head in zip(sums, self.heads.values(), strict=True))
-        logits, own = 9 * posts @ comments.T, torch.arange(len(posts))
-        loss = (cross_entropy(logits, own) + cross_entropy(logits.T, own)) / 2
-        return {"loss": loss, "first": (logits.argmax(1) == own).float().mean()}
+        return contrastive(posts, comments, 9)
 
 
 def fit(model, plan, batch, validation, folder, **settings):
@@ -93,8 +102,11 @@ def fit(model, plan, batch, validation, folder, **settings):
     print(train(task, Training(bfloat16=False, patience=99, **settings), folder, folder / "checkpoints", CPU))
 
 
-def distil(grams, words, texts, vectors, folder):
-    """A word starts as the teacher embeds it alone, as in Model2Vec; the texts then teach how grams add up."""
+def distil(grams, words, texts, vectors, faqs, folder):
+    """A word starts as the teacher embeds it alone, as in Model2Vec; the texts then teach how grams add up.
+
+    Each step also draws together the rewordings of a few FAQs' questions.
+    """
     vectors = vectors.astype(np.float32) - vectors[len(words) :].mean(axis=0, dtype=np.float32)
     variances, axes = np.linalg.eigh(vectors.T @ vectors)
     targets = unit_rows(vectors @ (axes * variances.clip(1e-6) ** -0.15)[:, ::-1][:, :MEANING])
@@ -104,8 +116,13 @@ def distil(grams, words, texts, vectors, folder):
     model = Distillation(Bag(table, (grams.idf / 8).clip(0.1, 1) * np.where(grams.hashes & 1, 0.5, 1).astype("f")))
     validation, rows = np.split(np.random.default_rng(0).permutation(len(ids)), [2000])
 
+    faqs = [[grams.ids(grams_of(readable(questions))) for _, *questions in faq] for faq in faqs]
+
     def batch(rows, rng=None):
-        return ids.take(rows), torch.from_numpy(targets[rows])
+        entries = [] if rng is None else [entry for at in rng.choice(len(faqs), 2, replace=False) for entry in faqs[at]]
+        asked = [entry.take(rng.choice(len(entry), 2, replace=False)) for entry in entries]
+        sides = [each.span(side, side + 1) for side in (0, 1) for each in asked]
+        return Ragged.concatenate([ids.take(rows), *sides]), torch.from_numpy(targets[rows])
 
     def plan(rng):
         return np.array_split(rng.permutation(rows), len(rows) // 2048)
@@ -159,7 +176,7 @@ def main():
     texts = public["texts"] + 3 * written["texts"]
     grams = vocabulary(language, [*{text for pair in pairs for text in pair}, *texts], public["words"])
     targets = np.concatenate([vectors[0], *3 * [vectors[1]]])
-    meaning = distil(grams, public["words"], texts, targets, out / f"meaning-{language}")
+    meaning = distil(grams, public["words"], texts, targets, data.faqs(language, "train"), out / f"meaning-{language}")
     towers = learn_responses(grams, meaning, pairs, out / f"response-{language}")
 
     arrays = {"hashes": grams.hashes, "idf": grams.idf.astype(np.float16)}
