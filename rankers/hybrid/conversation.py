@@ -14,9 +14,9 @@ def sigmoid(logits: np.ndarray) -> np.ndarray:
     return (1 + np.tanh(logits / 2)) / 2
 
 
-def expected_gain(logits: np.ndarray) -> np.ndarray:
-    """From the logits of being acceptable and of being of the best level, with gains 0, 1/3 and 1."""
-    return sigmoid(logits) @ np.array([1 / 3, 2 / 3])
+def expected_gain(logits: np.ndarray, acceptable: float = 1 / 3) -> np.ndarray:
+    """From the logits of being acceptable and of being of the best level, whose gain is 1."""
+    return sigmoid(logits) @ np.array([acceptable, 1 - acceptable])
 
 
 def level_targets(grades: np.ndarray) -> np.ndarray:

@@ -11,14 +11,14 @@ from rankers.hybrid.dense_index import DenseIndex
 from rankers.hybrid.encoder import Encoded, readable
 from rankers.hybrid.kinds import holds_answers
 
-_WORDING_WORTH = 0.4  # of a comment's wording in the search, against its cosine
+_WORDING_WORTH = 0.9  # of a comment's wording in the search, against its cosine
 
 
 def derivation(weights: str | None) -> Derivation:
     """`weights` names a bundle."""
     comments = partial(_comments, weights) if weights else None
     return Derivation(
-        f"1 {version_of(weights)}", partial(_posts, weights), comments, summary=partial(_summary, weights)
+        f"2 {version_of(weights)}", partial(_posts, weights), comments, summary=partial(_summary, weights)
     )
 
 

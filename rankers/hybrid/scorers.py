@@ -64,6 +64,7 @@ class RankConversation:
     adaptation: Adaptation | None = None
     reranker: Reranker | None = None
     blend: np.ndarray | None = None  # (5, 2): from the ranker's logits, the reranker's, and 1
+    acceptable_gain: float = 1 / 3
 
     def __call__(self, context: Context, near: Neighbours, texts: Sequence[str], explain: bool) -> Scored:
         measured = Measured.of(near, texts)
@@ -79,9 +80,10 @@ class RankConversation:
         if self.adaptation is not None:
             logits = steps["your labels"] = logits + self.adaptation.shift(measured.replies)
         lead = np.append(_leads(near), 0)[measured.sources]
-        features = dict(zip(steps, np.diff([0 * lead, *map(expected_gain, steps.values())], axis=0), strict=True))
+        gains = [0 * lead, *(expected_gain(own, self.acceptable_gain) for own in steps.values())]
+        features = dict(zip(steps, np.diff(gains, axis=0), strict=True))
         features["stored post"] = lead
-        return Scored(expected_gain(logits) + lead, sigmoid(logits[:, 0]), measured.sources, features)
+        return Scored(expected_gain(logits, self.acceptable_gain) + lead, sigmoid(logits[:, 0]), measured.sources, features)
 
 
 def _leads(near: Neighbours) -> np.ndarray:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from stc_core.settings import require_positive
 
 POSTS, QUESTIONS = 20, 48  # the nearest stored posts that are read, in a corpus of conversation and in one of answers
+SHORTLIST_GAIN = 0.1  # of a merely acceptable reply, so that stock phrases do not crowd the cross-encoder's list
 CROSS_ENCODERS = {"zh": "google-bert/bert-base-chinese", "en": "google-bert/bert-base-uncased"}
 SENTENCE_ENCODERS = {
     "zh": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",

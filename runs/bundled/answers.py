@@ -1,7 +1,6 @@
 """Fit the answer matcher to the model-written FAQs, and the classifier that tells an FAQ from a conversation."""
 
 import argparse
-from functools import cache
 
 import numpy as np
 from data import Data
@@ -80,21 +79,17 @@ def main():
     encoder, large = encoder_of(language), SentenceEncoder(SENTENCE_ENCODERS[language], choose_device())
     talk = [pairs[at] for pairs in map(data.corpus, CONVERSATIONS[language]) for at in rng.choice(len(pairs), 2000)]
     faqs = {split: data.faqs(language, split) for split in ("train", "validation")}
-    texts = [text for own in faqs.values() for faq in own for entry in faq for text in entry]
+    texts = [text for faq in faqs["validation"] for entry in faq for text in entry]
     strangers = [post for post, _ in talk[::8]]
     large.remembered(encoder.read(texts + strangers).texts)
 
-    @cache
-    def examples(split):
-        found = trials(faqs[split], strangers, rng)
-        return [example for trial in found for example in measured(encoder, *trial, large.remembered)]
-
-    arrays, groups = {}, list(examples("train")[0][0])
+    # The encoder has learned the training FAQs, so only the others show how far to trust it.
+    found = trials(faqs["validation"], strangers, rng)
+    examples = [example for trial in found for example in measured(encoder, *trial, large.remembered)]
+    arrays, groups, half = {}, list(examples[0][0]), len(examples) // 2
     for name, own in (("hybrid", groups[:-1]), ("hybrid-large", groups)):
-        report(name, examples("validation"), own, fit(examples("train"), own))
-        # The encoder has read the training FAQs, so only the others show how far to trust it.
-        arrays[name] = fit(examples("validation"), own)
-        print(arrays[name].round(1))
+        report(name, examples[half:], own, fit(examples[:half], own))
+        arrays[name] = fit(examples, own)
 
     entries = [(entry[at], entry[0]) for own in faqs.values() for faq in own for entry in faq for at in (1, 1, 2, 3)]
     kinds = LogisticRegression(class_weight="balanced", max_iter=300)

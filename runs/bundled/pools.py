@@ -17,22 +17,32 @@ from conversation import workspace_of
 from data import HERE, LANGUAGES, Data, key
 
 from indexer.text import display
-from stc_core.protocols import Contexts
+from stc_core.protocols import Contexts, ReplyOptions
+from rankers.pipeline import Stage
+from rankers.hybrid.settings import SHORTLIST_GAIN
+from itertools import cycle
+from dataclasses import replace
 
-BEST, LOWER, OF_SIMILAR_POSTS = 8, 4, 2
+BEST, LOWER, OF_SIMILAR_POSTS = 8, 5, 1
 SHEET_CHARACTERS = {"zh": 45_000, "en": 85_000}
 
 
 def draw(data, out, round_, corpus, kind, start, stop):
-    """The present ranker's own top choices, a few from further down, the replies to the nearest posts, and the real one."""
+    """The present ranker's top choices, a few from further down, the replies to the nearest posts, and the real one.
+
+    Every other context is ranked as for hybrid-large's shortlist.
+    """
     language, rng = LANGUAGES[corpus.split("-")[0]], np.random.default_rng(start)
-    workspace, system = workspace_of(data, out, corpus), "hybrid(screened=false, kind=conversation)"
-    done, real = dict(data.labelled(language).get(corpus, ())), data.next_turns(language)
-    contexts, pools = data.contexts(language)[kind][start:stop], []
-    for context, replies in zip(contexts, workspace.reply_many(contexts, system, 60), strict=True):
-        store = workspace.corpus.store
+    workspace = workspace_of(data, out, corpus)
+    pipeline, store = workspace.pipeline("hybrid(screened=false, kind=conversation)"), workspace.corpus.store
+    scorer = pipeline.stages[0].scorer
+    shortlister = replace(scorer, rank=replace(scorer.rank, acceptable_gain=SHORTLIST_GAIN))
+    pipelines = cycle([pipeline, replace(pipeline, stages=[Stage("ranker", shortlister)])])
+    done, real, pools = dict(data.labelled(language).get(corpus, ())), data.next_turns(language), []
+    for context in data.contexts(language)[kind][start:stop]:
+        (replies,) = next(pipelines).respond([context], ReplyOptions(k=30))
         texts = store.texts("comment", store.find("comment", [reply.id for reply in replies]))
-        near = workspace.pipeline(system).stages[0].scorer.posts(Contexts([context]))[0].near
+        near = scorer.posts(Contexts([context]))[0].near
         similar = [
             near.comments[at] for at in np.argsort(-near.likeness[near.owners], kind="stable")[:OF_SIMILAR_POSTS]
         ]

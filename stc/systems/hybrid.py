@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Literal
 
-from rankers.hybrid.settings import POSTS, QUESTIONS, Tuning
+from rankers.hybrid.settings import POSTS, QUESTIONS, SHORTLIST_GAIN, Tuning
 from stc.systems import hybrid_parts as parts
 from stc.systems.spec import LABEL_OPTIONS, DerivedKind, PartKind, Screening, Spec
 from stc_core.errors import StcError
@@ -24,12 +24,14 @@ class HybridSettings(Screening):
     screened: bool = True
     kind: Literal["conversation", "answers"] | None = None  # None: as found when indexing
     posts: int | None = option(None, least=1, most=500)  # nearest stored posts; None: by the kind
-    dense_depth: int = option(70, least=1, most=10_000)
-    bm25_depth: int = option(30, least=1, most=10_000)
+    dense_depth: int = option(80, least=1, most=10_000)
+    bm25_depth: int = option(40, least=1, most=10_000)
 
 
 @dataclass(frozen=True)
 class LargeSettings(HybridSettings):
+    dense_depth: int = option(200, least=1, most=10_000)
+    bm25_depth: int = option(100, least=1, most=10_000)
     depth: int = option(30, least=1, most=1000)  # how many of hybrid's best the cross-encoder reads
 
 
@@ -64,7 +66,8 @@ def _build(large: bool, resources: Resources, settings: LargeSettings) -> Pipeli
         index = dense_index(resources.derived("hybrid"), "comment", corpus.searchable["comment"])
         sources.append(Source("response model", CommentSearch(posts, index), settings.dense_depth))
         ranker = RankConversation(bundle.conversation, adaptation)
-        stages = [Stage("ranker", HybridScorer(posts, ranker))]
+        shortlister = replace(ranker, acceptable_gain=SHORTLIST_GAIN) if large else ranker
+        stages = [Stage("ranker", HybridScorer(posts, shortlister))]
         if large:
             reranker = replace(ranker, reranker=parts.cross_encoder(resources), blend=bundle.blend())
             stages.append(Stage("cross-encoder", HybridScorer(posts, reranker), settings.depth))

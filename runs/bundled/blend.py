@@ -1,0 +1,54 @@
+"""Bundle the last round's adapter, and fit how hybrid-large weighs it against the conversation ranker."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+from conversation import order_share, workspace_of
+from data import Data
+from safetensors.numpy import save_file
+from safetensors.torch import load_file
+from safetensors.torch import save_file as save_tensors
+from sklearn.linear_model import LogisticRegression
+
+from rankers.hybrid.bundle import bundle_of, path_of
+from rankers.hybrid.conversation import Measured, expected_gain
+from rankers.hybrid.settings import POSTS
+from stc.systems.hybrid_parts import cross_encoder, post_search
+from stc_core.protocols import Contexts
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Data)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("language", choices=("zh", "en"))
+    parser.add_argument("round", type=int)
+    given = parser.parse_args()
+    language, ranker = given.language, bundle_of(given.language).conversation
+    weights = load_file(given.out / f"adapter-{language}-{given.round}" / "weights.safetensors")
+    save_tensors({name.removeprefix("model."): w.half() for name, w in weights.items()}, path_of("adapter", language))
+
+    logits, levels, large = [], [], None
+    for name, pools in given.data.labelled(language, "validation").items():
+        workspace = workspace_of(given.data, given.out, name)
+        search, large = post_search(workspace, POSTS), large or cross_encoder(workspace)
+        for context, own in pools:
+            near = search(Contexts([context]))[0].near
+            small = ranker.logits(ranker.inputs(near, Measured.of(near, list(own)))[0])
+            logits.append(np.hstack([small, large.logits(context, list(own))]))
+            levels.append(list(own.values()))
+    owners = np.repeat(np.arange(len(levels)), list(map(len, levels)))
+    logits, levels = np.vstack(logits), np.concatenate(levels)
+    fitted = [LogisticRegression(C=0.1).fit(logits, levels >= level) for level in (1, 2)]
+    blend = np.column_stack([np.append(each.coef_, each.intercept_) for each in fitted]).astype(np.float32)
+    save_file({"blend": np.ascontiguousarray(blend)}, path_of("blend", language))
+
+    print(f"{len(levels):,} labels on {owners[-1] + 1} pools; the blend:\n{blend.T.round(2)}")
+    both = logits @ blend[:-1] + blend[-1]
+    for name, own in {"ranker": logits[:, :2], "cross-encoder": logits[:, 2:], "blend": both}.items():
+        print(f"{name:14} in order {order_share(expected_gain(own), levels, owners):.3f}")
+
+
+if __name__ == "__main__":
+    main()
