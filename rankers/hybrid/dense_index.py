@@ -46,10 +46,14 @@ class DenseIndex:
 
     def search(self, query: np.ndarray, k: int, *, distinct: bool = False) -> np.ndarray:
         """Rows, best first and ties by row. `distinct` takes one of each set of equal rows."""
-        rows = self._shortlist(query, max(SHORTLIST, 4 * k) + len(self.codes) // ROWS_A_PLACE)
-        losses = -self.scores(query, rows)
-        order = np.unique(losses, return_index=True)[1] if distinct else np.argsort(losses, kind="stable")
-        return rows[order[:k]]
+        size = max(SHORTLIST, 4 * k) + len(self.codes) // ROWS_A_PLACE
+        while True:
+            rows = self._shortlist(query, size)
+            losses = -self.scores(query, rows)
+            order = np.unique(losses, return_index=True)[1] if distinct else np.argsort(losses, kind="stable")
+            if len(order) >= k or len(rows) == len(self.codes):
+                return rows[order[:k]]
+            size = 4 * max(size, len(rows))  # copies have crowded the list
 
     def _shortlist(self, query: np.ndarray, size: int) -> np.ndarray:
         if len(self.codes) <= 2 * size:

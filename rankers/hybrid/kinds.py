@@ -25,4 +25,7 @@ def holds_answers(corpus: Corpus, encoder: Encoder, weights: np.ndarray | None) 
     stock = np.maximum(store.partners("comment", pairs[:, 1]).lengths, [uses[text] for text in comments]) >= 3
     if stock.mean() > 0.6:
         return True
-    return weights is not None and sigmoid(pair_vectors(encoder, posts, comments) @ weights[:-1] + weights[-1]).mean() > 0.5
+    return (
+        weights is not None
+        and sigmoid(pair_vectors(encoder, posts, comments) @ weights[:-1] + weights[-1]).mean() > 0.5
+    )

@@ -83,7 +83,9 @@ class RankConversation:
         gains = [0 * lead, *(expected_gain(own, self.acceptable_gain) for own in steps.values())]
         features = dict(zip(steps, np.diff(gains, axis=0), strict=True))
         features["stored post"] = lead
-        return Scored(expected_gain(logits, self.acceptable_gain) + lead, sigmoid(logits[:, 0]), measured.sources, features)
+        return Scored(
+            expected_gain(logits, self.acceptable_gain) + lead, sigmoid(logits[:, 0]), measured.sources, features
+        )
 
 
 def _leads(near: Neighbours) -> np.ndarray:

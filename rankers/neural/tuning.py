@@ -11,9 +11,9 @@ import torch
 from torch import Tensor, nn
 
 from indexer.corpus import Corpus
-from rankers.neural.loss import ranking_loss
 from rankers.labels import Labelled
 from rankers.neural.cross_encoder import CrossEncoder, Packed
+from rankers.neural.loss import ranking_loss
 from stc_core.devices import mixed_precision
 from stc_core.protocols import Candidates
 from stc_core.seeds import seed_of

@@ -3,15 +3,15 @@
 import argparse
 import json
 from itertools import count
-from tempfile import TemporaryDirectory
-import torch
-from torch import nn
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
+import torch
 from data import LANGUAGES, Data, key
 from safetensors.numpy import save_file
 from sklearn.linear_model import LogisticRegression
+from torch import nn
 
 import stc
 from rankers.hybrid.bundle import encoder_of, path_of
@@ -21,9 +21,9 @@ from rankers.hybrid.fitting import intercepts, ridge, wording_matrix
 from rankers.hybrid.retrieval import PostSearch
 from rankers.hybrid.settings import POSTS
 from rankers.neural.loss import ranking_loss
+from stc_core.protocols import Contexts
 from stc_core.ragged import Ragged
 from stc_core.training import Task, Training, train
-from stc_core.protocols import Contexts
 
 FOLDS, HIDDEN = 5, 64
 PENALTIES = {"reply.grams": 6, "shared.grams": 6, "post.grams": 15, "reply.meaning": 10, "post.meaning": 30}
@@ -115,7 +115,9 @@ class Network(nn.Module):
         self.layers = nn.Sequential(nn.Linear(inputs.shape[1], HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, 2))
 
     def forward(self, rows):
-        return ranking_loss(self.layers(self.inputs[rows]), self.examples.levels[rows] / 2, self.examples.owners[rows], 1)
+        return ranking_loss(
+            self.layers(self.inputs[rows]), self.examples.levels[rows] / 2, self.examples.owners[rows], 1
+        )
 
 
 def fit_network(examples, inputs, rows):
@@ -127,11 +129,19 @@ def fit_network(examples, inputs, rows):
         return np.array_split(rng.permutation(len(pools)), len(pools) // 24)
 
     task = Task(network, plan, lambda some, *_: pools.take(some).values, lambda: {"loss": -next(checks)})
-    settings, checks = Training(epochs=8, learning_rate=0.004, weight_decay=0.1, bfloat16=False), count()  # keep the last
+    settings, checks = (
+        Training(epochs=8, learning_rate=0.004, weight_decay=0.1, bfloat16=False),
+        count(),
+    )  # keep the last
     with TemporaryDirectory() as folder:
         train(task, settings, Path(folder), Path(folder), torch.device("cpu"))
     hidden, _, output = network.layers.requires_grad_(False)
-    arrays = {"hidden": hidden.weight.T, "hidden.bias": hidden.bias, "output": output.weight.T, "output.bias": output.bias}
+    arrays = {
+        "hidden": hidden.weight.T,
+        "hidden.bias": hidden.bias,
+        "output": output.weight.T,
+        "output.bias": output.bias,
+    }
     return {name: weights.numpy() for name, weights in arrays.items()}
 
 

@@ -9,6 +9,8 @@ A sheet has a numbered context and then its lettered replies. Its answer, SHEET.
 import argparse
 import json
 import re
+from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 from string import ascii_lowercase
 
@@ -17,11 +19,9 @@ from conversation import workspace_of
 from data import HERE, LANGUAGES, Data, key
 
 from indexer.text import display
-from stc_core.protocols import Contexts, ReplyOptions
-from rankers.pipeline import Stage
 from rankers.hybrid.settings import SHORTLIST_GAIN
-from itertools import cycle
-from dataclasses import replace
+from rankers.pipeline import Stage
+from stc_core.protocols import Contexts, ReplyOptions
 
 BEST, LOWER, OF_SIMILAR_POSTS = 8, 5, 1
 SHEET_CHARACTERS = {"zh": 45_000, "en": 85_000}

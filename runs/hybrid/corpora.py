@@ -38,7 +38,7 @@ def checked(data):
 
 
 def douban(data):
-    """Under a thousand pairs from another platform: the chats before the candidates. The topics open the other chats."""
+    """Under a thousand pairs from another platform: the contexts' later turns. The topics are the first turns."""
     with gzip.open(data / "douban" / "test-part.txt.gz", "rt", encoding="utf-8") as file:
         chats = list(dict.fromkeys(tuple(line.replace(" ", "").split("\t")[1:-1]) for line in file))
     return [pair for turns in chats for pair in pairwise(turns[1:])], [turns[:2] for turns in chats[:100]]

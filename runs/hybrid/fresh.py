@@ -28,7 +28,10 @@ LABELS = HERE / "labels.tsv"
 def nearest_post_replies(workspace, posts, out):
     """The peer: the reply to the post that MiniLM finds nearest."""
     batches = [pair for batch in workspace.corpus.text_pairs() for pair in zip(*batch, strict=True)]
-    stored, encoder = dict(reversed(batches)), SentenceEncoder("sentence-transformers/all-MiniLM-L6-v2", choose_device())
+    stored, encoder = (
+        dict(reversed(batches)),
+        SentenceEncoder("sentence-transformers/all-MiniLM-L6-v2", choose_device()),
+    )
     if not (path := out / "minilm.npy").exists():
         np.save(path, encoder.embed(list(stored)))
     return np.array(list(stored.values()), object)[(encoder.embed(posts) @ np.load(path).T).argmax(axis=1)]
@@ -100,8 +103,11 @@ def report(found):
         for system, own in systems.items():
             levels, answered, rude, tactless, confidences = map(np.array, zip(*own, strict=True))
             gains, sure = GAINS[levels], ~np.isnan(confidences)
-            line = f"{system:24}{gains.mean():.3f}  {gains.std() / len(gains) ** 0.5:.3f}  {gains.mean() / baseline:5.2f}"
-            line += f"{(levels > 0).mean():9.0%}{(levels == 2).mean():6.0%}{answered.sum():8}{rude.sum():7}{tactless.sum():8}"
+            line = (
+                f"{system:24}{gains.mean():.3f}  {gains.std() / len(gains) ** 0.5:.3f}  {gains.mean() / baseline:5.2f}"
+            )
+            line += f"{(levels > 0).mean():9.0%}{(levels == 2).mean():6.0%}"
+            line += f"{answered.sum():8}{rude.sum():7}{tactless.sum():8}"
             if sure.sum() >= 100:
                 chances, acceptable = confidences[sure], levels[sure] > 0
                 line += f"{calibration_error(chances, acceptable):13.3f}"

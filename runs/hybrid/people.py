@@ -26,7 +26,10 @@ for system in SYSTEMS:
         f"mean confidence {confidences.mean():.3f} for {of_asked.mean():.3f} right",
     )
 
-english, rated = workspace_of(dailydialog(data)[0], out / "dailydialog"), json_lines(data / "english-ratings/part.jsonl.gz")
+english, rated = (
+    workspace_of(dailydialog(data)[0], out / "dailydialog"),
+    json_lines(data / "english-ratings/part.jsonl.gz"),
+)
 for system in ("R2", *SYSTEMS):
     scores = english.score_many([row["context"] for row in rated], [[row["reply"]] for row in rated], system)
     rho = spearmanr(np.ravel(scores), [np.mean(row["ratings"]) for row in rated]).statistic

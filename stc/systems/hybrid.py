@@ -54,7 +54,9 @@ def _build(large: bool, resources: Resources, settings: LargeSettings) -> Pipeli
     corpus, bundle = resources.corpus, bundle_of(parts.weights_of(resources.corpus))
     answers = (settings.kind or parts.kind_of(resources)) == "answers"
     if large and not corpus.bundled:
-        raise StcError(f"hybrid-large needs the bundled weights: run `{resources.cure('corpus')}`, without --no-bundled.")
+        raise StcError(
+            f"hybrid-large needs the bundled weights: run `{resources.cure('corpus')}`, without --no-bundled."
+        )
     posts = parts.post_search(resources, settings.posts or (QUESTIONS if answers else POSTS))
     adaptation = resources.load("hybrid") if resources.was_trained("hybrid") else None
     sources = [Source("similar posts", posts.comments), comments(corpus, settings.bm25_depth)]

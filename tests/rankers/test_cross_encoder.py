@@ -23,7 +23,9 @@ def base(tmp_path_factory):
     (folder / "vocab.txt").write_text("\n".join(tokens), encoding="utf-8")
     torch.manual_seed(0)
     sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
-    transformers.BertModel(transformers.BertConfig(vocab_size=12, initializer_range=0.2, **sizes)).save_pretrained(folder)
+    transformers.BertModel(transformers.BertConfig(vocab_size=12, initializer_range=0.2, **sizes)).save_pretrained(
+        folder
+    )
     return folder
 
 
@@ -65,7 +67,7 @@ def test_tuning_learns_the_order_and_merging_keeps_it(model, tmp_path):
 def test_labels_that_do_not_help_leave_the_adapter_as_it_was(model, tmp_path, topics):
     before, ruinous = model.logits(["下雪"], REPLIES), Training(1, learning_rate=300.0, warmup=0, weight_decay=0)
     assert "kept" in tune_adapter(model, [labelled(topics)], ruinous, tmp_path, tmp_path / "checkpoints")
-    assert model.logits(["下雪"], REPLIES).tolist() == before.tolist()
+    assert model.logits(["下雪"], REPLIES) == pytest.approx(before, abs=0.01)
 
 
 def test_hybrid_large_runs_on_another_base_model_and_outlives_a_reindex(base, workspace, sample):

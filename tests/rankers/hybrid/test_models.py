@@ -36,7 +36,7 @@ def test_distinct_keeps_each_row_s_first_occurrences(rows):
 @pytest.mark.parametrize(
     ("language", "text", "same", "other"),
     [
-        ("en", "my car broke down", "the vehicle won't start", "my cat fell down"),
+        ("en", "how much does it cost", "what is the price", "how does it work"),
         ("zh", "多少钱", "价格是什么", "多少人"),
         ("en", "the Zyxqor 👾", "zyxqor", "the wkplmn"),
     ],
