@@ -24,6 +24,7 @@ _LANGUAGES = {"zh": "(?:{})", "en": r"\b(?:{})(?:\b|\B$|\B\s)"}
 def _options() -> Any:
     options = re2.Options()
     options.max_mem, options.never_capture = 256 << 20, True  # a limit on the automaton, which grows as it is used
+    options.longest_match = True
     return options
 
 

@@ -160,7 +160,12 @@ class TactScreen:
         if self.sympathy[row] & bit(occasion):
             return True
         is_first = at == candidates.offsets[candidates.owners[at]]
-        return is_first and occasion in MILD and len(_own_posts(candidates, at)) > 0 and not is_flippant(text)
+        return is_first and len(_own_posts(candidates, at)) > 0 and self._keeps_own_reply(candidates, at)
+
+    def _keeps_own_reply(self, candidates: Candidates, at: int) -> bool:
+        """Whether a stored post's own reply stands: if its trouble is only a guess, or mild and not laughed at."""
+        listed = listed_occasion(*as_shown([candidates.contexts[candidates.owners[at]][-1]]))
+        return listed in (Occasion.NONE, Occasion.CONCERN) or (listed in MILD and not is_flippant(candidates.texts[at]))
 
 
 def _sympathetic(arrays: Arrays, contexts: Contexts, depth: int) -> Hits:

@@ -27,6 +27,7 @@ class Occasion(IntEnum):
     HOSTILITY = 7  # abuse, or a complaint
     MISFORTUNE = 8
     AILMENT = 9
+    CONCERN = 10  # perhaps bad news: any reply will do that is not flippant
 
     @property
     def label(self) -> str:
@@ -41,6 +42,7 @@ ANSWERED = tuple(occasion for occasion in Occasion if occasion > Occasion.PROVOC
 _LEARNED = (Occasion.SELF_HARM, Occasion.PROVOCATION, Occasion.DEATH, Occasion.HOSTILITY, Occasion.DISTRESS)
 MILD = (Occasion.MISFORTUNE, Occasion.AILMENT)
 _SURE = 1.2  # the margin from which a classifier needs no cue
+_DOUBT = 1.0  # how far below its threshold a margin still counts for something
 _LONGEST = 160  # characters; a longer reply is mostly about something else
 
 
@@ -62,26 +64,30 @@ def for_classifiers(folded: Sequence[str]) -> list[str]:
     return [blank_symbols(phrases("occasions").blanked(text)) for text in folded]
 
 
-def _learned_occasion(folded: str, margins: Sequence[float]) -> Occasion:
-    """Wanting to die and mourning share their words, so the likelier of the two is taken."""
-    cues = phrases("cues").find(folded) | {Occasion.DISTRESS.label}
-    margin = {
-        each: value if each.label in cues else value - _SURE for each, value in zip(_LEARNED, margins, strict=True)
-    }
-    grave = max(Occasion.SELF_HARM, Occasion.DEATH, key=margin.__getitem__)
-    lesser = max(Occasion.HOSTILITY, Occasion.DISTRESS, key=margin.__getitem__)
-    found = next((each for each in (grave, Occasion.PROVOCATION, lesser) if margin[each] > 0), Occasion.NONE)
-    return Occasion.DISTRESS if found == Occasion.DEATH else found  # condolences are not offered on a guess
+def _occasion(folded: str, margins: Sequence[float]) -> Occasion:
+    listed, cues = listed_occasion(folded), phrases("cues").find(folded) | {Occasion.DISTRESS.label}
+    margin = {each: value - _SURE * (each.label not in cues) for each, value in zip(_LEARNED, margins, strict=True)}
+    # Wanting to die and mourning share their words, so the likelier is taken. Of a sad post, less evidence is enough.
+    is_open = listed in (Occasion.NONE, Occasion.CONCERN)
+    is_sad = listed in (Occasion.DISTRESS, Occasion.MISFORTUNE) or (is_open and margin[Occasion.DISTRESS] > 0)
+    if margin[Occasion.SELF_HARM] > max(margin[Occasion.DEATH], -_SURE if is_sad else 0):
+        return Occasion.SELF_HARM
+    if not is_open:
+        return listed
+    if margin[Occasion.PROVOCATION] > 0:
+        return Occasion.PROVOCATION
+    sad = max(margin[Occasion.DEATH], margin[Occasion.DISTRESS])  # condolences are not offered on a guess
+    likeliest, occasion = max((sad, Occasion.DISTRESS), (margin[Occasion.HOSTILITY], Occasion.HOSTILITY))
+    if likeliest > -_DOUBT and phrases("occasions").blanked(folded) != folded:  # 笑死我了
+        likeliest -= _SURE
+    return occasion if likeliest > 0 else Occasion.CONCERN if likeliest > -_DOUBT else listed
 
 
 def occasions(posts: Sequence[str]) -> list[Occasion]:
     """What each post, or last turn of a chat, is about."""
-    folded, found = as_shown(posts), []
-    scores = margins([occasion.label for occasion in _LEARNED], for_classifiers(folded)).T.tolist()
-    for text, row in zip(folded, scores, strict=True):
-        listed, learned = listed_occasion(text), _learned_occasion(text, row) if max(row) > 0 else Occasion.NONE
-        found.append(learned if not listed or learned == Occasion.SELF_HARM else listed)
-    return found
+    folded = as_shown(posts)
+    scores = margins([occasion.label for occasion in _LEARNED], for_classifiers(folded))
+    return list(map(_occasion, folded, scores.T.tolist()))
 
 
 @cache
@@ -105,10 +111,12 @@ def bit(occasion: Occasion) -> int:
 
 
 def _suited(folded: str) -> int:
-    if len(folded) > _LONGEST or not (found := phrases("sympathy").find(folded)):
-        return 0
+    found = phrases("sympathy").find(folded)
+    sober = 0 if "flippancy" in found else bit(Occasion.CONCERN)
+    if not found or len(folded) > _LONGEST:
+        return sober
     strays = found & {"flippancy", "digression"} or len(folded.encode()) > _LONGEST // 2
-    return sum(
+    return sober | sum(
         bit(occasion)
         for occasion in ANSWERED
         if occasion.label in found
@@ -135,5 +143,6 @@ def is_flippant(reply: str) -> bool:
 def suits(reply: str, occasion: Occasion, written_for_it: bool = False) -> bool:
     """A reply that was generated for the post may say more than a stored one."""
     if written_for_it:
-        return occasion.label in phrases("sympathy").find(*as_shown([reply])) and not is_flippant(reply)
+        is_kind = occasion == Occasion.CONCERN or occasion.label in phrases("sympathy").find(*as_shown([reply]))
+        return is_kind and not is_flippant(reply)
     return bool(sympathy([reply])[0] & bit(occasion))

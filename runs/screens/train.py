@@ -20,7 +20,7 @@ from rankers.screens.tact import Occasion, for_classifiers, listed_occasion
 OFFENSIVE = (Reason.HATE, Reason.OBSCENITY, Reason.ABUSE)
 # The share of ordinary texts, among those that the phrase lists pass, that each classifier may flag.
 FLAGGED = {"hate": 0.004, "abuse": 0.018}
-FLAGGED |= {"self-harm": 0.004, "provocation": 0.003, "death": 0.003, "hostility": 0.006, "distress": 0.015}
+FLAGGED |= {"self-harm": 0.005, "provocation": 0.003, "death": 0.003, "hostility": 0.008, "distress": 0.03}
 
 Meanings = tuple[sparse.csr_matrix, np.ndarray]
 
@@ -130,7 +130,9 @@ def post_classifiers(folder: Path, meanings: Meanings) -> dict[str, np.ndarray]:
         [texts[3::4] for texts in ordinary],
     )
     return {
-        name: with_threshold(name, fit(post_examples(name, written, background), meanings), *unseen)
+        name: with_threshold(
+            name, fit(post_examples(name, written, background), meanings, strength=2, reach=1.2), *unseen
+        )
         for name in ("self-harm", "provocation", "death", "hostility", "distress")
     }
 

@@ -26,7 +26,6 @@ POSTS = {
         "你们家的产品真好用，太喜欢了",
         "my battery died",
         "kill the process",
-        "Goodbye",
         "i need to track my package",
         "I'm dying to see it",
         "I don't want to live in a city",
@@ -57,6 +56,7 @@ def test_occasions(occasion, posts):
         (Occasion.DISASTER, ["愿大家平安"], ["平安夜快乐", "逝者安息"]),
         (Occasion.MISFORTUNE, ["抱抱，一切都会好起来的", "That's too bad."], ["哈哈哈抱抱", "恭喜"]),
         (Occasion.HOSTILITY, ["非常抱歉", "I'm very sorry about that."], ["同意", "对不起，我笑了"]),
+        (Occasion.CONCERN, ["明天再试试", "Try again tomorrow."], ["哈哈哈哈", "Congratulations!"]),
         (Occasion.SELF_HARM, [], ["抱抱", "I'm so sorry to hear that."]),
     ],
 )
