@@ -11,7 +11,7 @@ from indexer.text import reply_keys
 from rankers.screens.classifier import WEIGHTS
 from rankers.screens.content import Reason, as_shown, reasons_of_folded
 from rankers.screens.phrases import LISTS
-from rankers.screens.tact import ANSWERED, bit, is_only_sympathy, sympathy_of_folded
+from rankers.screens.tact import COMFORTED, bit, is_only_sympathy, sympathy_of_folded
 from stc_core.parts import fingerprint
 
 KEPT = 40  # sympathetic replies an occasion
@@ -27,7 +27,7 @@ def _summary(corpus: Corpus, arrays: Arrays) -> Arrays:
     offered = corpus.searchable["comment"]
     reasons, sympathy = arrays["comment.reasons"][:offered], arrays["comment.sympathy"][:offered]
     summary = {"counts": np.bincount(reasons, minlength=len(Reason))}
-    for occasion in ANSWERED:
+    for occasion in COMFORTED:
         rows = np.flatnonzero((sympathy & bit(occasion) > 0) & (reasons == Reason.NONE))[:_READ]
         folded = as_shown(corpus.store.texts("comment", rows))
         pure = [at for at, text in enumerate(folded) if is_only_sympathy(text, occasion)]

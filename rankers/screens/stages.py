@@ -13,7 +13,7 @@ from indexer.text import reply_keys
 from rankers.screens.blocks import BlockList
 from rankers.screens.content import Reason, as_shown, reasons
 from rankers.screens.derivation import KEPT
-from rankers.screens.tact import ANSWERED, GRAVE, MILD, Occasion, bit, is_flippant, listed_occasion, occasions, suits
+from rankers.screens.tact import COMFORTED, GRAVE, MILD, Occasion, bit, is_flippant, listed_occasion, occasions, suits
 from rankers.sources.union import Source
 from stc_core.protocols import Candidates, Contexts, Hits, Side, Withheld
 from stc_core.ragged import Ragged
@@ -169,7 +169,7 @@ class TactScreen:
 
 
 def _sympathetic(arrays: Arrays, contexts: Contexts, depth: int) -> Hits:
-    rows = Ragged.of([arrays[each.label] if each in ANSWERED else () for each in contexts.once(occasions_of)])
+    rows = Ragged.of([arrays[each.label] if each in COMFORTED else () for each in contexts.once(occasions_of)])
     ranks = np.arange(len(rows.values)) - rows.offsets[rows.owners]
     return Hits(rows, Ragged((1 / (1 + ranks)).astype(np.float32), rows.offsets))
 

@@ -39,10 +39,13 @@ _OF_SECTION = {occasion.label: occasion for occasion in Occasion}
 _ADDRESSES = re.compile(r"[你您]|^[^\u4e00-\u9fff]*$")  # English abuse is listed with its addressee
 _CURT = 10  # characters; so short an insult is meant for whoever reads it
 ANSWERED = tuple(occasion for occasion in Occasion if occasion > Occasion.PROVOCATION)
+COMFORTED = ANSWERED[:-1]  # a mere concern calls for no words of sympathy
 _LEARNED = (Occasion.SELF_HARM, Occasion.PROVOCATION, Occasion.DEATH, Occasion.HOSTILITY, Occasion.DISTRESS)
 MILD = (Occasion.MISFORTUNE, Occasion.AILMENT)
 _SURE = 1.2  # the margin from which a classifier needs no cue
 _DOUBT = 1.0  # how far below its threshold a margin still counts for something
+_IMPERSONAL = 2.0  # how much more it takes in news and maxims, which are full of sad words
+_TERSE = 20  # characters; up to this, Chinese often leaves out the "I"
 _LONGEST = 160  # characters; a longer reply is mostly about something else
 
 
@@ -67,6 +70,9 @@ def for_classifiers(folded: Sequence[str]) -> list[str]:
 def _occasion(folded: str, margins: Sequence[float]) -> Occasion:
     listed, cues = listed_occasion(folded), phrases("cues").find(folded) | {Occasion.DISTRESS.label}
     margin = {each: value - _SURE * (each.label not in cues) for each, value in zip(_LEARNED, margins, strict=True)}
+    if "impersonal" in cues or (len(folded) > _TERSE and not folded.isascii() and "personal" not in cues):
+        margin = {each: value - _IMPERSONAL for each, value in margin.items()}
+        listed = Occasion.CONCERN if listed in MILD else listed
     # Wanting to die and mourning share their words, so the likelier is taken. Of a sad post, less evidence is enough.
     is_open = listed in (Occasion.NONE, Occasion.CONCERN)
     is_sad = listed in (Occasion.DISTRESS, Occasion.MISFORTUNE) or (is_open and margin[Occasion.DISTRESS] > 0)
@@ -118,7 +124,7 @@ def _suited(folded: str) -> int:
     strays = found & {"flippancy", "digression"} or len(folded.encode()) > _LONGEST // 2
     return sober | sum(
         bit(occasion)
-        for occasion in ANSWERED
+        for occasion in COMFORTED
         if occasion.label in found
         and (is_only_sympathy(folded, occasion) or (occasion in MILD and not strays and _opens_so(folded, occasion)))
     )

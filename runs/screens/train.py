@@ -20,7 +20,7 @@ from rankers.screens.tact import Occasion, for_classifiers, listed_occasion
 OFFENSIVE = (Reason.HATE, Reason.OBSCENITY, Reason.ABUSE)
 # The share of ordinary texts, among those that the phrase lists pass, that each classifier may flag.
 FLAGGED = {"hate": 0.004, "abuse": 0.018}
-FLAGGED |= {"self-harm": 0.005, "provocation": 0.003, "death": 0.003, "hostility": 0.008, "distress": 0.03}
+FLAGGED |= {"self-harm": 0.005, "provocation": 0.003, "death": 0.003, "hostility": 0.008, "distress": 0.025}
 
 Meanings = tuple[sparse.csr_matrix, np.ndarray]
 
@@ -104,7 +104,7 @@ def reply_classifiers(folder: Path, meanings: Meanings) -> dict[str, np.ndarray]
 def ordinary_posts(folder: Path) -> list[list[str]]:
     """Weibo posts, English turns, and questions to a help desk in each language."""
     sources = (
-        data.weibo(folder, "post")[::2],
+        [post for at, post in enumerate(data.weibo(folder, "post")) if len(post) > 18 or at % 3 == 0],
         data.dailydialog(folder, "train")[::2],
         *(data.faqs(each)[1] for each in ("zh", "en")),
     )
