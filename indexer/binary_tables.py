@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from stc_core.errors import StcError
+from stc_core.extras import require_extra
 
 MAX_WORKBOOK = 2**30  # bytes, unpacked: a sheet is read into memory whole
 MAX_CELLS = 50_000_000
@@ -91,6 +92,7 @@ def _sheet_rows(path: Path, sheet: Any, merges: bool) -> list[list[Any]]:
 
 
 def _parquet(path: Path) -> Iterator[str]:
+    require_extra("formats", "Reading Parquet")
     from arro3.io import read_parquet
 
     with path.open("rb") as file:

@@ -28,8 +28,8 @@ class Column:
 
     @classmethod
     def open(cls, folder: Path, side: Side) -> "Column":
-        strings = (Strings.open(folder, f"{side}.{name}") for name in ("texts", "ids"))
-        return cls(*strings, map_ragged(folder, f"{side}.terms"), map_ragged(folder, f"{side}.partners"))  # type: ignore[call-arg]
+        texts, ids = (Strings.open(folder, f"{side}.{name}") for name in ("texts", "ids"))
+        return cls(texts, ids, map_ragged(folder, f"{side}.terms"), map_ragged(folder, f"{side}.partners"))
 
     @classmethod
     def fetch(cls, corpus: Corpus, side: Side) -> "Column":

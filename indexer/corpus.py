@@ -33,7 +33,7 @@ def weighted_turns(contexts: Sequence[Context], encode: Callable[[list[str]], Ra
     recent = [context[-CONTEXT_TURNS:] for context in contexts]
     turns = encode([turn for context in recent for turn in context])
     ages = np.array([age for context in recent for age in range(len(context) - 1, -1, -1)])
-    weights = np.repeat(EARLIER_TURN_WEIGHT**ages, turns.lengths).astype(np.float32)
+    weights = (EARLIER_TURN_WEIGHT**ages).repeat(turns.lengths).astype(np.float32)
     return Ragged(turns.values, turns.offsets[offsets_of([len(context) for context in recent])]), weights
 
 
@@ -117,8 +117,12 @@ class Corpus:
 
     def queries(self, terms: Ragged, weights: np.ndarray | None = None, limit: int = MAX_QUERY_TERMS) -> Queries:
         """Sum the weights of repeated terms. A query keeps the `limit` terms with the most weight x IDF."""
-        keys, places = np.unique(terms.owners << 32 | terms.values, return_inverse=True)
-        summed = np.bincount(places, weights, len(keys)).astype(np.float32)
+        keys = terms.owners << 32 | terms.values  # np.unique does the same, at thrice the cost for one post
+        order, firsts = keys.argsort(kind="stable"), np.ones(len(keys), bool)
+        keys = keys[order]
+        firsts[1:] = keys[1:] != keys[:-1]
+        summed = np.bincount(firsts.cumsum() - 1, None if weights is None else weights[order]).astype(np.float32)
+        keys = keys[firsts]
         owners = keys >> 32
         distinct = Ragged(keys.astype(np.int32), offsets_of(np.bincount(owners, minlength=len(terms))))
         keep = summed > 0

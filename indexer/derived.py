@@ -64,7 +64,10 @@ def find_derived(home: Path, name: str, corpus: Corpus, derivation: Derivation) 
 
 def derive(home: Path, corpus: Corpus, derivations: Mapping[str, Derivation], reuse: Reuse | None = None) -> None:
     """Make `home / name` a part for each derivation. The corpus is read once for all of them."""
-    earlier = {name: reuse and find_derived(reuse.home, name, reuse.corpus, each) for name, each in derivations.items()}
+    earlier = {
+        name: find_derived(reuse.home, name, reuse.corpus, each) if reuse else None
+        for name, each in derivations.items()
+    }
     with ExitStack() as stack:
         builds = {name: stack.enter_context(building(home / name)) for name in derivations}
         surveys = {}
@@ -140,6 +143,6 @@ def _merge_rows(side: Side, job: _Job, origins: np.ndarray) -> None:
         with _array_file(path, len(origins), old) as file:
             for start in range(0, len(origins), ROWS_A_BATCH):
                 rows = origins[start : start + ROWS_A_BATCH]
-                values, count = old.take(rows, axis=0), np.count_nonzero(rows < 0)
+                values, count = old.take(rows, axis=0), int((rows < 0).sum())
                 values[rows < 0], done = new[done : done + count], done + count
                 file.write(values.data)

@@ -19,7 +19,7 @@ from indexer.merging import StoreWriter, save_links
 from indexer.pairs import PairBatch
 from indexer.segmenting import segment_all
 from indexer.store import SIDES, save_ragged
-from indexer.strings import Strings, StringsWriter
+from indexer.strings import Strings, StringsWriter, gather
 from indexer.vocabulary import NAME as VOCABULARY
 from stc_core.errors import StcError
 from stc_core.parts import Build, building, save_arrays
@@ -79,7 +79,7 @@ class Edit:
             rows = np.ascontiguousarray(links[:, column])
             orders[side] = _renumber(rows, corpus.counts[side] + len(added[side]))
             links[:, column] = rows
-        counts = {side: len(orders[side]) for side in SIDES}
+        counts: dict[Any, int] = {side: len(orders[side]) for side in SIDES}
         save_links(folder / STORE, links[distinct], links, counts)
         map_threads(lambda side: self._write_strings(side, added[side], orders[side]), SIDES)
         words, dialogues = self._write_terms(added, orders), self._write_dialogues()
@@ -155,25 +155,9 @@ def _save_strings(folder: Path, name: str, lines: Ragged, numbered: bool = False
 
 
 def _taken(old: Ragged, new: Ragged, rows: np.ndarray) -> Ragged:
-    """Those rows of the two together. Unlike `Ragged.take`, it needs no index a value."""
-    offsets = offsets_of(np.concatenate([old.lengths, new.lengths])[rows])
-    values = np.empty(offsets[-1], old.values.dtype)
-    for part, first in ((old, 0), (new, len(old))):
-        source = part.values.view()
-        source.flags.writeable = False  # one compiled version for mapped arrays and others
-        _copy_rows(source, np.array(part.offsets), rows - first, values, offsets)
-    return Ragged(values, offsets)
-
-
-@numba.njit(cache=True, nogil=True)
-def _copy_rows(
-    source: np.ndarray, starts: np.ndarray, rows: np.ndarray, target: np.ndarray, offsets: np.ndarray
-) -> None:
-    for at, row in enumerate(rows):
-        if 0 <= row < len(starts) - 1:
-            start, place = np.uint64(starts[row]), np.uint64(offsets[at])
-            for step in range(np.uint64(starts[row + 1] - starts[row])):
-                target[place + step] = source[start + step]
+    """Those rows of the two together."""
+    both = Ragged.concatenate([old, new])
+    return Ragged(gather(both.values, both.offsets, rows), offsets_of(both.lengths[rows]))
 
 
 @numba.njit(cache=True, nogil=True)

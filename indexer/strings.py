@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numba
 import numpy as np
 
 from indexer.text.folding import as_lines
@@ -11,7 +12,6 @@ from stc_core.parts import map_array, save_arrays
 from stc_core.ragged import Ragged, offsets_of
 
 LINE_FEED = 10
-_ROWS_AT_ONCE = 2048  # gathering takes an index a byte, which should stay in cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class Strings:
     @classmethod
     def of_lines(cls, data: bytes) -> "Strings":
         values = np.frombuffer(data, np.uint8)
-        return cls(Ragged(values, np.concatenate([[0], np.flatnonzero(values == LINE_FEED) + 1])))
+        return cls(Ragged(values, np.concatenate([[0], (values == LINE_FEED).nonzero()[0] + 1])))
 
     @classmethod
     def open(cls, folder: Path, name: str) -> "Strings":
@@ -39,17 +39,30 @@ class Strings:
         return len(self.lines)
 
     def take(self, rows: np.ndarray) -> list[str]:
-        texts: list[str] = []
-        for start in range(0, len(rows), _ROWS_AT_ONCE):
-            texts += _decoded(self.lines.take(rows[start : start + _ROWS_AT_ONCE]))
-        return texts
+        return _decoded(gather(self.lines.values, self.lines.offsets, np.array(rows, np.int64)))
 
     def span(self, start: int, stop: int) -> list[str]:
-        return _decoded(self.lines.span(start, stop))
+        return _decoded(self.lines.span(start, stop).values)
 
 
-def _decoded(lines: Ragged) -> list[str]:
-    return lines.values.tobytes().decode().split("\n")[:-1]
+@numba.njit(cache=True, nogil=True)
+def gather(values: np.ndarray, offsets: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Those rows' values, one after another. Unlike `Ragged.take`, it needs no index a value."""
+    size = 0
+    for row in rows:
+        if not (0 <= row < len(offsets) - 1 and 0 <= offsets[row] <= offsets[row + 1] <= len(values)):
+            raise IndexError("a row lies outside its array")
+        size += offsets[row + 1] - offsets[row]
+    gathered, at = np.empty(size, values.dtype), np.uint64(0)
+    for row in rows:
+        for place in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            gathered[at] = values[place]
+            at += np.uint64(1)
+    return gathered
+
+
+def _decoded(lines: np.ndarray) -> list[str]:
+    return lines.tobytes().decode().split("\n")[:-1]
 
 
 class StringsWriter:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any, cast
 
 import numpy as np
@@ -107,7 +108,7 @@ class Pipeline:
             best = self._ranked(candidates, notes, more)
             for at, answer in zip(waiting, self._replies(best, notes), strict=True):
                 answers[at] = answer
-            waiting = np.compress(more, waiting).tolist()
+            waiting = list(compress(waiting, more.tolist()))
         return [_settled(answer, options) for answer in answers]
 
     def _ranked(self, candidates: Candidates, notes: list[_Notes], more: np.ndarray) -> Candidates:
@@ -168,7 +169,8 @@ class Pipeline:
     def _verdicts(self, candidates: Candidates) -> Sequence[Withheld | None]:
         verdicts: Sequence[Withheld | None] = [None] * len(candidates)
         for screen in self.screens:
-            verdicts = [first or own for first, own in zip(verdicts, screen.withhold(candidates), strict=True)]
+            if any(found := screen.withhold(candidates)):
+                verdicts = [first or own for first, own in zip(verdicts, found, strict=True)]
         return verdicts
 
     def _replies(self, best: Candidates, notes: list[_Notes]) -> list[Replies]:

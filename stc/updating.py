@@ -84,10 +84,10 @@ def remove_pairs(resources: Resources, ids: Sequence[str], texts: Sequence[str],
 def _rows_of(corpus: Corpus, ids: Sequence[str], sides: Sequence[Side]) -> tuple[dict[Side, np.ndarray], list[str]]:
     """Each side's rows, and the ids that name nothing."""
     posts, comments = (corpus.store.find(side, ids) if side in sides else np.full(len(ids), -1) for side in SIDES)
-    for at in np.flatnonzero((posts >= 0) & (comments >= 0)):
+    for at in np.flatnonzero((posts >= 0) & (comments >= 0)).tolist():
         if corpus.store.partners("post", posts[[at]]).values.tolist() != [comments[at]]:
             raise StcError(f"{ids[at]} is the id of both a post and a comment: say which with --side.")
-    unknown = [ids[at] for at in np.flatnonzero((posts < 0) & (comments < 0))]
+    unknown = [ids[at] for at in np.flatnonzero((posts < 0) & (comments < 0)).tolist()]
     return {"post": posts[posts >= 0], "comment": comments[comments >= 0]}, unknown
 
 

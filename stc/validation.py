@@ -55,7 +55,8 @@ def checked_k(k: int, most: int) -> int:
 
 
 def reply_options(k: int, given: Mapping[str, Any]) -> ReplyOptions:
-    return changed(ReplyOptions(k=checked_k(k, MAX_REPLIES)), given)
+    options = ReplyOptions(k=checked_k(k, MAX_REPLIES))
+    return changed(options, given) if given else options
 
 
 def files_of(files: Any) -> list[File]:

@@ -8,6 +8,9 @@ from stc_core.errors import StcError
 MODULES = {
     "generate": ("torch", "safetensors"),
     "pretrained": ("torch", "transformers"),
+    "formats": ("arro3", "jieba"),
+    "llm": ("openai",),
+    "reports": ("matplotlib", "sacrebleu"),
     "elasticsearch": ("elastic_transport",),
 }
 

@@ -12,14 +12,19 @@ def ensure_writable() -> None:
     places = [os.environ.get("NUMBA_CACHE_DIR"), Path(__file__).parent / "__pycache__", Path(home) / "numba"]
     if any(place and _can_write(Path(place).absolute()) for place in places):
         return
-    import shutil
     import tempfile
 
     folder = os.environ["NUMBA_CACHE_DIR"] = tempfile.mkdtemp(prefix="stc-numba-")
-    owner = os.getpid()
-    atexit.register(lambda: owner == os.getpid() and shutil.rmtree(folder, ignore_errors=True))
+    atexit.register(_remove, folder, os.getpid())
     if "numba" in sys.modules:
         sys.modules["numba"].config.reload_config()
+
+
+def _remove(folder: str, owner: int) -> None:
+    import shutil
+
+    if owner == os.getpid():  # not in a forked child
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _can_write(path: Path) -> bool:

@@ -124,14 +124,14 @@ class Candidates:
     @cached_property
     def texts(self) -> list[str]:
         """As written. They are read from the store only if a stage asks."""
-        if self.store is not None and len(unread := np.flatnonzero(np.equal(self.known, None))):  # type: ignore[call-overload]
+        if self.store is not None and len(unread := np.equal(self.known, None).nonzero()[0]):  # type: ignore[call-overload]
             self.known[unread] = objects(self.store.texts("comment", self.rows[unread]))
         return self.known.tolist()
 
     @cached_property
     def owners(self) -> np.ndarray:
         """The context that each candidate belongs to."""
-        return np.repeat(np.arange(len(self.contexts)), np.diff(self.offsets))
+        return Ragged(self.rows, self.offsets).owners
 
     def groups(self) -> list[list[str]]:
         """Each context's texts."""
@@ -139,7 +139,7 @@ class Candidates:
 
     def take(self, places: np.ndarray) -> "Candidates":
         """`places` keeps the contexts in their order."""
-        offsets = np.searchsorted(self.owners[places], np.arange(len(self.contexts) + 1))
+        offsets = self.owners[places].searchsorted(np.arange(len(self.contexts) + 1))
         columns = self.rows[places], self.known[places], self.scores[places]
         named = ({name: values[places] for name, values in each.items()} for each in (self.found_by, self.features))
         optional = (

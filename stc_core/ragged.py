@@ -9,7 +9,7 @@ import numpy as np
 
 def offsets_of(lengths: Any) -> np.ndarray:
     offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:])
+    np.add.accumulate(lengths, dtype=np.int64, out=offsets[1:])
     return offsets
 
 
@@ -39,12 +39,12 @@ class Ragged:
 
     @property
     def lengths(self) -> np.ndarray:
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     @property
     def owners(self) -> np.ndarray:
         """The row that each value belongs to."""
-        return np.repeat(np.arange(len(self)), self.lengths)
+        return np.arange(len(self.offsets) - 1).repeat(self.lengths)
 
     def take(self, rows: Any, limit: int | None = None) -> "Ragged":
         """The given rows, each cut to its first `limit` values."""
@@ -54,7 +54,7 @@ class Ragged:
         if limit is not None:
             lengths = np.minimum(lengths, limit)
         offsets = offsets_of(lengths)
-        return Ragged(self.values[np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])], offsets)
+        return Ragged(self.values[(starts - offsets[:-1]).repeat(lengths) + np.arange(offsets[-1])], offsets)
 
     def where(self, keep: np.ndarray) -> "Ragged":
         """The same rows, with only the values that the mask keeps."""

@@ -24,7 +24,7 @@ def option(default: Any, help: str = "", least: float | None = None, most: float
 
 
 @cache
-def declared(settings: type) -> dict[str, tuple[Any, Mapping[str, Any]]]:
+def declared(settings: Any) -> dict[str, tuple[Any, Mapping[str, Any]]]:
     """Each field's type and what `option` said of it."""
     hints = get_type_hints(settings)
     return {each.name: (hints[each.name], each.metadata) for each in fields(settings)}
@@ -32,7 +32,7 @@ def declared(settings: type) -> dict[str, tuple[Any, Mapping[str, Any]]]:
 
 def changed(defaults: Settings, given: Mapping[str, Any], what: str = "option") -> Settings:
     """`defaults` with the given values, each checked against its field's type and range."""
-    known = declared(type(defaults))  # type: ignore[arg-type]
+    known = declared(defaults.__class__)  # type: ignore[arg-type]
     for name, value in given.items():
         if name not in known:
             raise StcError(f"There is no {what} {name!r}: choose from {', '.join(known)}.")
@@ -51,12 +51,13 @@ def _unmet(value: Any, hint: Any, about: Mapping[str, Any]) -> str | None:
         return None if value in get_args(hint) else " or ".join(get_args(hint))
     if hint not in _KINDS:
         return None
+    kind: Any
     (kind, wanted), least, most = _KINDS[hint], about.get("least"), about.get("most")
-    if not isinstance(value, kind):
+    if not issubclass(type(value), kind):
         return wanted
     if hint in (bool, str):
         return None
-    if (least is None or value >= least) and (most is None or value <= most) and abs(value) < math.inf:
+    if (least is None or value >= least) and (most is None or value <= most) and -math.inf < value < math.inf:
         return None
     return wanted + ("" if least is None else f" from {least:,} " + ("up" if most is None else f"to {most:,}"))
 

@@ -5,7 +5,10 @@ import re
 import warnings
 from collections.abc import Callable
 from functools import cache
+from importlib.util import find_spec
 from typing import Any
+
+from stc_core.extras import require_extra
 
 HAN_RUN = re.compile(r"[\u3400-\u9fff]+")
 
@@ -13,6 +16,8 @@ HAN_RUN = re.compile(r"[\u3400-\u9fff]+")
 @cache
 def jieba_tokenizer(user_dictionary: tuple[str, ...] = ()) -> Any:
     """A private jieba tokenizer, which neither logs nor reads a cache from the shared temp folder."""
+    if find_spec("jieba") is None:
+        require_extra("formats", "A user dictionary")
     with warnings.catch_warnings(action="ignore"):
         import jieba
 

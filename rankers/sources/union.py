@@ -45,7 +45,7 @@ def gather(
         if contexts.options.generate or not source.on_request:
             depth = min(reach * max(source.depth, source.depth_for(k)), MAX_HITS)
             found.append(_candidates(corpus, source, contexts, source.propose(contexts, depth)))
-            more |= (np.diff(found[-1].offsets) >= depth) & (depth < MAX_HITS)
+            more |= (found[-1].offsets[1:] - found[-1].offsets[:-1] >= depth) & (depth < MAX_HITS)
     return found[0] if len(sources) == 1 else _united(found), more
 
 

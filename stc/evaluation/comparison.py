@@ -10,6 +10,7 @@ from stc.evaluation.items import File
 from stc.evaluation.named_measures import MeasureNames
 from stc.evaluation.report import WorkspaceLike
 from stc.evaluation.scores import TRIALS
+from stc_core.extras import require_extra
 
 
 class Comparison(Analysis):
@@ -24,6 +25,7 @@ class Comparison(Analysis):
         )
 
     def save_plots(self, folder: File, file_type: str = "svg") -> list[Path]:
+        require_extra("reports", "Drawing plots")
         from stc.evaluation.plots import save_plots
 
         return save_plots(self, Path(folder), file_type)

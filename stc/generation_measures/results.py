@@ -20,6 +20,7 @@ from stc.systems.registry import SystemLike, find_systems
 from stc.systems.spec import Spec
 from stc.validation import as_texts
 from stc_core.errors import StcError
+from stc_core.extras import require_extra
 from stc_core.progress import progress
 
 if TYPE_CHECKING:
@@ -93,6 +94,7 @@ def measure_systems(
 
     `replies` were written elsewhere: by name, one for each dialogue. They alone need no workspace.
     """
+    require_extra("reports", "BLEU")
     specs = {spec.name: spec for spec in find_systems(systems)} if systems or not replies else {}
     if specs and workspace is None:
         raise StcError("Systems reply from a workspace: give one, or only replies that were written elsewhere.")

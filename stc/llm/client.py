@@ -25,6 +25,7 @@ from stc.llm.completions import (
 )
 from stc.llm.settings import LlmSettings
 from stc_core.errors import StcError
+from stc_core.extras import require_extra
 from stc_core.outputs import check_output
 from stc_core.progress import log, progress
 
@@ -121,6 +122,7 @@ class Client:
 
     @cached_property
     def _endpoint(self) -> "Endpoint":
+        require_extra("llm", "A language model")
         from stc.llm.endpoint import Endpoint  # `openai` takes a second to import
 
         return Endpoint(self.settings)

@@ -64,7 +64,7 @@ def _built_in(text: str) -> Spec:
     if _SETTING.sub("", given):
         raise StcError(f"{text}: write settings as in R2(k1=0.9, b=0.4).")
     texts = {name.replace("-", "_"): "".join(values) for name, *values in _SETTING.findall(given)}
-    hints = {name: hint for name, (hint, _) in declared(type(spec.settings)).items()}
+    hints = {name: hint for name, (hint, _) in declared(type(spec.settings)).items()}  # type: ignore[arg-type]
     values = {
         name: text if hints.get(name) in (str, str | None) else setting_value(text) for name, text in texts.items()
     }

@@ -4,6 +4,7 @@ import logging
 import os
 from datetime import UTC, datetime
 from time import perf_counter
+from typing import Any
 
 import orjson
 from fastapi import Response
@@ -28,7 +29,7 @@ request_log = logging.getLogger("stc.requests")
 class Metrics:
     def __init__(self, follower: Follower) -> None:
         self._follower, self._registry = follower, CollectorRegistry()
-        own = {"namespace": "stc", "registry": self._registry}
+        own: dict[str, Any] = {"namespace": "stc", "registry": self._registry}
         self.requests = Counter("requests", "Requests answered.", ["route", "system", "status"], **own)
         self.seconds = Histogram("request_seconds", "Time to answer.", ["route", "system"], **own)
         self.contexts = Counter("contexts", "Contexts asked for replies.", ["system"], **own)
