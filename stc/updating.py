@@ -94,7 +94,12 @@ def _rows_of(corpus: Corpus, ids: Sequence[str], sides: Sequence[Side]) -> tuple
 def _files_holding(workspace: Path, texts: set[str]) -> list[str]:
     """Judgments, feedback, the block list and recipes all keep a text as a JSON string."""
     spellings = {json.dumps(text, ensure_ascii=escaped).encode() for text in texts for escaped in (True, False)}
-    paths = [*workspace.glob("judgments/*"), *workspace.glob("*.json"), *workspace.glob(f"*/build-*/{DATA}")]
+    paths = [
+        *workspace.glob("judgments/*"),
+        *workspace.glob("llm/*"),
+        *workspace.glob("*.json"),
+        *workspace.glob(f"*/build-*/{DATA}"),
+    ]
     return [str(path) for path in sorted(paths) if path.is_file() and _holds(path.read_bytes(), spellings)]
 
 
