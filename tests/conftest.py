@@ -56,6 +56,20 @@ def compile_latex(tmp_path):
     return compiled
 
 
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory):
+    """Untrained and made on the spot, so that nothing is downloaded."""
+    torch, transformers = map(pytest.importorskip, ("torch", "transformers"))
+    folder, tokens = tmp_path_factory.mktemp("bert"), ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *"下雪好冷热天了"]
+    (folder / "vocab.txt").write_text("\n".join(tokens), encoding="utf-8")
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+    transformers.BertModel(transformers.BertConfig(vocab_size=12, initializer_range=0.2, **sizes)).save_pretrained(
+        folder
+    )
+    return folder
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield

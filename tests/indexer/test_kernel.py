@@ -1,12 +1,14 @@
 """The embedded kernel at sizes where it prunes; test_index_contract.py covers what both back ends share."""
 
+from functools import partial
+
 import bm25s
 import numpy as np
 import pytest
 from scipy import sparse
 
 from indexer.search.embedded import EmbeddedIndex
-from indexer.search.postings import BLOCK, Documents, idf, invert
+from indexer.search.postings import BLOCK, Documents, Postings, idf, invert
 from stc_core.protocols import FIELDS, K1, B, Queries
 from stc_core.ragged import Ragged, offsets_of
 
@@ -14,9 +16,10 @@ from stc_core.ragged import Ragged, offsets_of
 def indexed(folder, terms, words):
     documents = Documents(terms.values, terms.offsets[:-1, None].copy(), terms.offsets[1:, None].copy())
     postings, statistics = invert(documents, words)
-    for field in FIELDS:
-        postings.save(folder, field)
-    return EmbeddedIndex(folder, lambda field, ids: idf(statistics.df[ids], statistics.documents))
+    postings.save(folder, "comment")
+    return EmbeddedIndex(
+        partial(Postings.open, folder), lambda field, ids: idf(statistics.df[ids], statistics.documents)
+    )
 
 
 @pytest.mark.parametrize("k", [1, 10, 100, 5000])

@@ -17,16 +17,9 @@ from rankers.neural.tuning import tune_adapter  # noqa: E402
 REPLIES = ["好", "冷了", "天热了"]
 
 
-@pytest.fixture(scope="module")
-def base(tmp_path_factory):
-    folder, tokens = tmp_path_factory.mktemp("bert"), ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *"下雪好冷热天了"]
-    (folder / "vocab.txt").write_text("\n".join(tokens), encoding="utf-8")
-    torch.manual_seed(0)
-    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
-    transformers.BertModel(transformers.BertConfig(vocab_size=12, initializer_range=0.2, **sizes)).save_pretrained(
-        folder
-    )
-    return folder
+@pytest.fixture
+def base(tiny_bert):
+    return tiny_bert
 
 
 @pytest.fixture

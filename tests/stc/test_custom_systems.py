@@ -17,7 +17,7 @@ from stc.web.guard import Access
 POST = "明天就要考试了，好紧张"
 SOURCE = """import stc
 mine = stc.System("longest", depth=20, score=lambda context, texts: [len(text) for text in texts])
-bot = stc.System("bot", generate=lambda context, k: [context[-1], "嗯嗯", "嗯嗯！", "是吗"])
+bot = stc.System("bot", screened=False, generate=lambda context, k: [context[-1], "嗯嗯", "嗯嗯！", "是吗"])
 broken = stc.System("broken", score=lambda context, texts: 1 / 0)
 """
 

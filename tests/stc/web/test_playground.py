@@ -145,3 +145,14 @@ def test_four_columns_with_reasons_are_readable(page, trained, width):
     expect(page.locator("#system-dawnet .why").first).to_contain_text("predicted keywords")
     assert page.evaluate(BROKEN_WORDS) == 0
     page.set_viewport_size({"width": 375, "height": 740})
+
+
+def test_the_column_of_hybrid_large(page, start, workspace, sample, tiny_bert):
+    labels = {"topics": sample / "train-id-post", "labels": sample / "train-label"}
+    workspace.train("hybrid-large", model=str(tiny_bert), minutes=0.02, **labels)
+    page.goto(start("serve", "-w", workspace.path, "-s", "hybrid-large")[0])
+    say(page, "明天就要考试了，好紧张")
+    expected = workspace.reply("明天就要考试了，好紧张", "hybrid-large", 5)
+    expect(page.locator("#system-hybrid-large .reply")).to_have_text([reply.text for reply in expected])
+    expect(page.locator(".confidence")).to_have_count(5)
+    expect(page.locator(".features").first).to_contain_text("cross-encoder")
