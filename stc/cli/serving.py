@@ -60,5 +60,5 @@ def _app(workspace: Path, log: bool, *arguments: Any, **options: Any) -> Any:
     from stc.web.monitoring import request_log
 
     log_to_stderr()
-    request_log.disabled = not log
+    request_log.setLevel("INFO" if log else "WARNING")
     return reply_app(stc.open(workspace), *arguments, **options)

@@ -135,8 +135,8 @@ function replyList(replies, context, system) {
 /** A reply that is thumbed down stays in view until the next question, so that a slip can be taken back. */
 function thumbs(about) {
   const key = JSON.stringify([about.context.at(-1), about.reply]);
-  const buttons = [["up", "👍", "Good reply"], ["down", "👎", "Bad reply"]].map(([value, sign, title]) =>
-    el("button", { value, title, ariaLabel: title, ariaPressed: ratings.get(key) === value, onclick: () => reporting(() => rate(value)) }, sign));
+  const buttons = [["up", "Good reply"], ["down", "Bad reply"]].map(([value, title]) =>
+    el("button", { value, title, ariaLabel: title, ariaPressed: ratings.get(key) === value, onclick: () => reporting(() => rate(value)) }));
   async function rate(value) {
     const rating = ratings.get(key) === value ? null : value;
     await call("feedback", { ...about, rating });

@@ -173,3 +173,10 @@ def test_a_hang_up_drops_its_work_and_a_stop_finishes_the_rest(start, small, tmp
         assert last.result().json()["replies"][0]["text"] == "slow and steady"
     assert process.wait(60) == 0
     assert re.findall(r'"route":"/reply\S*?","status":(\d+)', process.stderr.read()) == ["499", "200"]
+
+
+def test_no_log(start, small):
+    url, process = start("serve", "-w", small.path, "-s", "R2", "--no-log", stderr=subprocess.PIPE)
+    assert httpx.get(url + "health", trust_env=False).status_code == 200
+    process.terminate()
+    assert (process.wait(60), process.stderr.read()) == (0, "")
