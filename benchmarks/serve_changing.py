@@ -17,7 +17,7 @@ import httpx
 import psutil
 from corpora import heldout_posts
 from serve_load import http_request, load, served, watch_memory
-from updating import add, command, new_pairs, remove
+from updating import add, command, new_pairs, parser_for, remove
 
 import stc
 
@@ -59,9 +59,7 @@ async def measure(path: Path, port: int, server: psutil.Process, posts: list[str
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds weibo/")
-    parser.add_argument("workspace", type=Path)
+    parser = parser_for(__doc__)
     parser.add_argument("--clients", type=int, default=16)
     parser.add_argument("--seconds", type=float, default=300)
     parser.add_argument("--pause", type=float, default=3, help="seconds between two commands")

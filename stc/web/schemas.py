@@ -32,9 +32,12 @@ class _Request(BaseModel):
         return {name: value for name in declared(ReplyOptions) if (value := getattr(self, name)) is not None}
 
 
+_TIGHTER = {"k": {"le": MAX_K}, "noise": {"le": 100}, "noise_mean": {"ge": -100, "le": 100}}  # than in Python
+
+
 def _field(name: str, hint: Any, about: Any) -> tuple[Any, Any]:
     limits = {"max_length": MAX_TEXT} if hint == str | None else {"ge": about["least"], "le": about["most"]}
-    limits |= {"le": MAX_K} if name == "k" else {}
+    limits |= _TIGHTER.get(name, {})
     return hint, Field(getattr(ReplyOptions, name), description=about["help"], **limits)
 
 

@@ -13,6 +13,7 @@ import stc
 from generator.likelihood import Likelihoods
 from generator.tokens import split
 from indexer.text import reply_key
+from rankers.sources.union import generated
 from stc.cli.main import app
 from stc.generation_measures import measure_systems
 from stc.generation_measures.measures import bleu, distinct, paired_p_value
@@ -169,8 +170,8 @@ def test_perplexities_under_different_vocabularies_are_refused(trained, held_out
         def likelihoods(self, contexts, replies):
             return replace(trained.load("vae").likelihoods(contexts, replies), vocabulary="another")
 
-    responder = trained.responder
-    monkeypatch.setattr(trained, "responder", lambda name: Other() if name == "G1" else responder(name))
+    pipeline, other = trained.pipeline, replace(trained.pipeline("G1"), sources=[generated(Other)])
+    monkeypatch.setattr(trained, "pipeline", lambda spec: other if spec.name == "G1" else pipeline(spec))
     with pytest.raises(stc.StcError, match="different vocabularies"):
         measure_systems(trained, held_out, ["G1", "G4"])
     assert measure_systems(trained, held_out, ["G1", "G4"], perplexity=False).systems["G1"]["PPL"] is None
