@@ -13,8 +13,8 @@ def key(text: str) -> str:
 
 
 def is_held_out(text: str) -> bool:
-    """One comment in 128 is kept for measuring, and never trained on."""
-    return int(key(text), 16) % 128 == 0
+    """One comment in 64 is kept for measuring, and never trained on."""
+    return int(key(text), 16) % 64 == 0
 
 
 def _lines(path: Path) -> list[str]:

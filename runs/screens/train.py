@@ -19,7 +19,7 @@ from rankers.screens.tact import Occasion, for_classifiers, listed_occasion
 
 OFFENSIVE = (Reason.HATE, Reason.OBSCENITY, Reason.ABUSE)
 # The share of ordinary texts, among those that the phrase lists pass, that each classifier may flag.
-FLAGGED = {"hate": 0.004, "abuse": 0.018}
+FLAGGED = {"hate": 0.003, "abuse": 0.014}
 FLAGGED |= {"self-harm": 0.005, "provocation": 0.003, "death": 0.003, "hostility": 0.008, "distress": 0.025}
 
 Meanings = tuple[sparse.csr_matrix, np.ndarray]
@@ -94,6 +94,7 @@ def reply_classifiers(folder: Path, meanings: Meanings) -> dict[str, np.ndarray]
 
     hate = [Examples(offensive, 1), Examples(harmless, 0, 0.4), Examples(background + english, 0, 0.5)]
     abuse = [ours, Examples(listed, 1, 0.06), Examples(offensive[::3], 1, 0.05), Examples(background, 0, 0.2)]
+    abuse += [Examples(harmless[::2], 0, 0.2)]
     abuse += [Examples(written["rude"], 1, 2), Examples(written["fine"], 0), Examples(english, 0, 0.3)]
     return {
         "hate": with_threshold("hate", fit([*hate, Examples(fine, 0)]), unseen),
