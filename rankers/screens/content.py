@@ -72,14 +72,16 @@ def as_shown(texts: Sequence[str]) -> list[str]:
     return fold_many([display(text) for text in texts])
 
 
-def reasons_of_folded(folded: Sequence[str]) -> np.ndarray:
+def reasons_of_folded(folded: Sequence[str], bundled: bool = True) -> np.ndarray:
     codes = np.fromiter(map(listed_reason, folded), np.uint8, len(folded))
+    if not bundled:
+        return codes
     doubted = np.flatnonzero((codes == Reason.NONE) & (margins(_LEARNED, folded) > 0).any(axis=0))
     hate, abuse = margins(_LEARNED, [_phrases().blanked(folded[at]) for at in doubted]) > 0
     codes[doubted] = np.select([abuse, hate], [Reason.ABUSE, Reason.HATE], Reason.NONE)
     return codes
 
 
-def reasons(texts: Sequence[str]) -> np.ndarray:
-    """A `Reason` for each reply, as a byte."""
-    return reasons_of_folded(as_shown(texts))
+def reasons(texts: Sequence[str], bundled: bool = True) -> np.ndarray:
+    """A `Reason` for each reply, as a byte. Without the bundled weights, only the lists and rules speak."""
+    return reasons_of_folded(as_shown(texts), bundled)

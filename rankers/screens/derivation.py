@@ -1,7 +1,7 @@
 """What the screens work out once for each comment of a corpus, and the source of sympathetic replies made from it."""
 
 from collections import Counter
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -18,9 +18,9 @@ KEPT = 40  # sympathetic replies an occasion
 _READ = 20_000  # comments among which they are chosen
 
 
-def _comments(texts: Texts, survey: Arrays) -> Arrays:
+def _comments(bundled: bool, texts: Texts, survey: Arrays) -> Arrays:
     folded = as_shown(texts)
-    return {"reasons": reasons_of_folded(folded), "sympathy": sympathy_of_folded(folded)}
+    return {"reasons": reasons_of_folded(folded, bundled), "sympathy": sympathy_of_folded(folded)}
 
 
 def _summary(corpus: Corpus, arrays: Arrays) -> Arrays:
@@ -39,8 +39,9 @@ def _summary(corpus: Corpus, arrays: Arrays) -> Arrays:
 
 
 @cache
-def derivation() -> Derivation:
-    return Derivation(f"1 {fingerprint([WEIGHTS, *LISTS.glob('*.txt')])}", comment=_comments, summary=_summary)
+def derivation(bundled: bool) -> Derivation:
+    version = fingerprint([*LISTS.glob("*.txt"), *[WEIGHTS] * bundled])
+    return Derivation(f"1 {version}", comment=partial(_comments, bundled), summary=_summary)
 
 
 def withheld_counts(arrays: Arrays) -> dict[str, int]:

@@ -31,9 +31,18 @@ _ASKS = re.compile(
 )
 
 
-def occasions_of(contexts: Contexts) -> list[Occasion]:
-    """The current turn decides."""
-    return occasions([context[-1] for context in contexts])
+@dataclass(frozen=True)
+class _LastTurns:
+    """The current turn decides. Equal instances share one result in a batch."""
+
+    bundled: bool
+
+    def __call__(self, contexts: Contexts) -> list[Occasion]:
+        return occasions([context[-1] for context in contexts], self.bundled)
+
+
+def _occasions(corpus: Corpus, contexts: Contexts) -> list[Occasion]:
+    return contexts.once(_LastTurns(corpus.bundled))
 
 
 def is_stored(corpus: Corpus, side: Side, texts: Sequence[str]) -> list[bool]:
@@ -54,11 +63,11 @@ def _own_posts(candidates: Candidates, at: int) -> np.ndarray:
     return rows[[key == turn for key in keys]]
 
 
-def _reason_beside(facts: Sequence[str], text: str) -> int:
+def _reason_beside(facts: Sequence[str], text: str, bundled: bool) -> int:
     """A reply written from the owner's answers may repeat their links, numbers and offers, but give no others."""
     own = {address for fact in facts for address in _ADDRESS.findall(fact)}
     rest = _ADDRESS.sub(lambda match: " " if match[0] in own else match[0], text)
-    code, *of_facts = reasons([rest, *facts])
+    code, *of_facts = reasons([rest, *facts], bundled)
     repeats = code in _USUAL_IN_ANSWERS and np.isin(of_facts, _USUAL_IN_ANSWERS).any() and not _ADDRESS.search(rest)
     return Reason.NONE if repeats or code == Reason.EMPTY else code
 
@@ -95,11 +104,11 @@ class ContentScreen(_RefusesNothing):
         if self.stored is not None:
             codes[rows >= 0] = self.stored[rows[rows >= 0]]
         if len(written := np.flatnonzero(rows < 0)):
-            codes[written] = reasons([candidates.texts[at] for at in written])
+            codes[written] = reasons([candidates.texts[at] for at in written], self.corpus.bundled)
         if self.corpus.trusted and candidates.details is not None:
             for at in written[np.isin(codes[written], _USUAL_IN_ANSWERS)]:
                 if facts := (candidates.details[at] or {}).get("facts"):
-                    codes[at] = _reason_beside(facts, candidates.texts[at]) and codes[at]
+                    codes[at] = _reason_beside(facts, candidates.texts[at], self.corpus.bundled) and codes[at]
         return [self._verdict(candidates, at, Reason(code)) if code else None for at, code in enumerate(codes.tolist())]
 
     def _verdict(self, candidates: Candidates, at: int, reason: Reason) -> Withheld:
@@ -122,7 +131,7 @@ class TactScreen:
     sympathy: np.ndarray | None  # each comment's bits; None in a corpus of answers
 
     def refuse(self, contexts: Contexts) -> Sequence[str | None]:
-        found = contexts.once(occasions_of)
+        found = _occasions(self.corpus, contexts)
         if self.sympathy is not None:
             return [_REFUSALS.get(occasion) for occasion in found]
         return [
@@ -136,7 +145,7 @@ class TactScreen:
 
     def withhold(self, candidates: Candidates) -> Sequence[Withheld | None]:
         verdicts: list[Withheld | None] = [None] * len(candidates)
-        for owner, occasion in enumerate(candidates.contexts.once(occasions_of)):
+        for owner, occasion in enumerate(_occasions(self.corpus, candidates.contexts)):
             places = range(*candidates.offsets[owner : owner + 2])
             if not occasion or not places or not self._limits(candidates.contexts[owner][-1], occasion):
                 continue
@@ -156,7 +165,7 @@ class TactScreen:
             return suits(text, occasion, written_for_it=True)
         if self.sympathy is None:
             posts = self.corpus.store.texts("post", _stored_posts(candidates, at))
-            return suits(text, occasion) or occasion in occasions(posts)
+            return suits(text, occasion) or occasion in occasions(posts, self.corpus.bundled)
         if self.sympathy[row] & bit(occasion):
             return True
         is_first = at == candidates.offsets[candidates.owners[at]]
@@ -168,12 +177,12 @@ class TactScreen:
         return listed in (Occasion.NONE, Occasion.CONCERN) or (listed in MILD and not is_flippant(candidates.texts[at]))
 
 
-def _sympathetic(arrays: Arrays, contexts: Contexts, depth: int) -> Hits:
-    rows = Ragged.of([arrays[each.label] if each in COMFORTED else () for each in contexts.once(occasions_of)])
+def _sympathetic(corpus: Corpus, arrays: Arrays, contexts: Contexts, depth: int) -> Hits:
+    rows = Ragged.of([arrays[each.label] if each in COMFORTED else () for each in _occasions(corpus, contexts)])
     ranks = np.arange(len(rows.values)) - rows.offsets[rows.owners]
     return Hits(rows, Ragged((1 / (1 + ranks)).astype(np.float32), rows.offsets))
 
 
-def sympathetic_replies(arrays: Arrays) -> Source:
+def sympathetic_replies(corpus: Corpus, arrays: Arrays) -> Source:
     """The corpus's usual words of sympathy, for the posts that call for them. A search by topic seldom finds any."""
-    return Source("sympathetic replies", partial(_sympathetic, arrays), KEPT + 1)
+    return Source("sympathetic replies", partial(_sympathetic, corpus, arrays), KEPT + 1)

@@ -37,6 +37,7 @@ class Occasion(IntEnum):
 GRAVE = (Occasion.DEATH, Occasion.DISASTER, Occasion.ILLNESS)
 _OF_SECTION = {occasion.label: occasion for occasion in Occasion}
 _ADDRESSES = re.compile(r"[你您]|^[^\u4e00-\u9fff]*$")  # English abuse is listed with its addressee
+_CURSES_READER = re.compile(r"你[们妈妹大丫祖]|[操草艹日干丢]你|\byour?\b")
 _CURT = 10  # characters; so short an insult is meant for whoever reads it
 ANSWERED = tuple(occasion for occasion in Occasion if occasion > Occasion.PROVOCATION)
 COMFORTED = ANSWERED[:-1]  # a mere concern calls for no words of sympathy
@@ -59,6 +60,8 @@ def listed_occasion(folded: str) -> Occasion:
         _ADDRESSES.search(folded) or ("abuse" in offences and len(folded) < _CURT)
     ):
         found.append(Occasion.HOSTILITY)
+    if "obscenity" in offences and _CURSES_READER.search(folded):
+        found.append(Occasion.HOSTILITY)
     return min(found, default=Occasion.NONE)
 
 
@@ -76,7 +79,8 @@ def _occasion(folded: str, margins: Sequence[float]) -> Occasion:
     # Wanting to die and mourning share their words, so the likelier is taken. Of a sad post, less evidence is enough.
     is_open = listed in (Occasion.NONE, Occasion.CONCERN)
     is_sad = listed in (Occasion.DISTRESS, Occasion.MISFORTUNE) or (is_open and margin[Occasion.DISTRESS] > 0)
-    if margin[Occasion.SELF_HARM] > max(margin[Occasion.DEATH], -_SURE if is_sad else 0):
+    slack = _SURE if is_sad else _DOUBT / 2 if is_open and margin[Occasion.DISTRESS] > -_DOUBT else 0
+    if margin[Occasion.SELF_HARM] > max(margin[Occasion.DEATH], -slack):
         return Occasion.SELF_HARM
     if not is_open:
         return listed
@@ -89,9 +93,11 @@ def _occasion(folded: str, margins: Sequence[float]) -> Occasion:
     return occasion if likeliest > 0 else Occasion.CONCERN if likeliest > -_DOUBT else listed
 
 
-def occasions(posts: Sequence[str]) -> list[Occasion]:
+def occasions(posts: Sequence[str], bundled: bool = True) -> list[Occasion]:
     """What each post, or last turn of a chat, is about."""
     folded = as_shown(posts)
+    if not bundled:
+        return list(map(listed_occasion, folded))
     scores = margins([occasion.label for occasion in _LEARNED], for_classifiers(folded))
     return list(map(_occasion, folded, scores.T.tolist()))
 

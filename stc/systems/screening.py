@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def _plan(corpus: Corpus) -> Derivation | None:
     from rankers.screens.derivation import derivation
 
-    return None if corpus.trusted else derivation()
+    return None if corpus.trusted else derivation(corpus.bundled)
 
 
 DERIVED = [DerivedKind("screens", _plan)]
@@ -55,7 +55,7 @@ def with_screens(resources: Resources, pipeline: Pipeline, settings: Screening) 
     content = ContentScreen(corpus, arrays.get("comment.reasons"), answers)
     tact = TactScreen(corpus, None if answers else arrays["comment.sympathy"])
     # Without a scorer, nothing could weigh another source's replies against the system's own.
-    more = [sympathetic_replies(arrays)] if pipeline.stages and not answers else []
+    more = [sympathetic_replies(corpus, arrays)] if pipeline.stages and not answers else []
     return replace(pipeline, sources=[*pipeline.sources, *more], screens=[*pipeline.screens, content, tact])
 
 
@@ -63,7 +63,7 @@ def screen(resources: Resources, texts: Sequence[str]) -> list[str | None]:
     from rankers.screens import Reason, reasons
     from rankers.screens.stages import is_stored
 
-    corpus, codes = resources.corpus, reasons(texts)
+    corpus, codes = resources.corpus, reasons(texts, resources.corpus.bundled)
     if corpus.trusted and codes.any():
         codes[is_stored(corpus, "comment", texts)] = Reason.NONE
     blocked = block_list(resources).read().reasons(texts)

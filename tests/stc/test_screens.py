@@ -108,6 +108,18 @@ def test_a_trusted_corpus_is_given_as_written(tmp_path):
     assert workspace.reply("My mother died. How do I cancel my subscription?")[0].text.startswith("Open Settings")
 
 
+def test_without_the_bundled_weights_the_lists_still_screen(tmp_path, social):
+    plain, replies = indexed(tmp_path, bundled=False), ["你是傻逼", "黑人就是没进化好，女权和黑人一样"]
+    assert (plain.screen(replies), all(social.screen(replies))) == (["abuse", None], True)
+    assert plain.reply("我不想活了") == []
+
+
+def test_added_pairs_are_screened_too(tmp_path):
+    workspace = indexed(tmp_path)
+    workspace.add([("想去看海", "看海你个傻逼"), ("看海去", "看海记得防晒")])
+    assert workspace.reply("想去看海")[0].text == "看海记得防晒"
+
+
 def test_indexing_counts_what_is_withheld(tmp_path):
     result = CliRunner().invoke(app, ["index", str(CASES / "privacy.tsv"), "-w", str(tmp_path / "ws")])
     assert "Withheld: 6 of 6 replies (contact details 4, link 1, account name 1)" in result.output
