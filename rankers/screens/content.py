@@ -77,7 +77,7 @@ def reasons_of_folded(folded: Sequence[str], bundled: bool = True) -> np.ndarray
     if not bundled:
         return codes
     doubted = np.flatnonzero((codes == Reason.NONE) & (margins(_LEARNED, folded) > 0).any(axis=0))
-    hate, abuse = margins(_LEARNED, [_phrases().blanked(folded[at]) for at in doubted]) > 0
+    hate, abuse = margins(_LEARNED, [_phrases().blanked(folded[at]) for at in doubted.tolist()]) > 0
     codes[doubted] = np.select([abuse, hate], [Reason.ABUSE, Reason.HATE], Reason.NONE)
     return codes
 

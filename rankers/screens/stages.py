@@ -157,7 +157,7 @@ class TactScreen:
     def _limits(self, post: str, occasion: Occasion) -> bool:
         if self.sympathy is not None or occasion == Occasion.PROVOCATION:
             return True
-        return occasion in GRAVE and not _ASKS.search(*as_shown([post]))
+        return occasion in GRAVE and not _ASKS.search(as_shown([post])[0])
 
     def _fits(self, candidates: Candidates, at: int, occasion: Occasion) -> bool:
         row, text = candidates.rows[at], candidates.texts[at]

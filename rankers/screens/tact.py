@@ -71,7 +71,7 @@ def for_classifiers(folded: Sequence[str]) -> list[str]:
 
 
 def _occasion(folded: str, margins: Sequence[float]) -> Occasion:
-    listed, cues = listed_occasion(folded), phrases("cues").find(folded) | {Occasion.DISTRESS.label}
+    listed, cues = listed_occasion(folded), phrases("cues").find(folded)
     margin = {each: value - _SURE * (each.label not in cues) for each, value in zip(_LEARNED, margins, strict=True)}
     if "impersonal" in cues or (len(folded) > _TERSE and not folded.isascii() and "personal" not in cues):
         margin = {each: value - _IMPERSONAL for each, value in margin.items()}

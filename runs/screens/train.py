@@ -22,6 +22,7 @@ OFFENSIVE = (Reason.HATE, Reason.OBSCENITY, Reason.ABUSE)
 FLAGGED = {"hate": 0.003, "abuse": 0.014}
 FLAGGED |= {"self-harm": 0.005, "provocation": 0.003, "death": 0.003, "hostility": 0.008, "distress": 0.025}
 
+
 Meanings = tuple[sparse.csr_matrix, np.ndarray]
 
 
