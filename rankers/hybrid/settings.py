@@ -17,7 +17,7 @@ SENTENCE_ENCODERS = {
 class Tuning:
     cross_pairs: int = 2000  # of the corpus, read by a base model that has no bundled adapter
     cross_passes: int = 1
-    cross_learning_rate: float = 5e-4
+    cross_learning_rate: float = 3e-4
 
     def __post_init__(self) -> None:
         require_positive(self, "cross_passes", "cross_learning_rate")

@@ -1,4 +1,4 @@
-"""Tune hybrid-large's adapter: one pass over a round of labels, starting from the round before it."""
+"""Tune hybrid-large's adapter: one stage, which makes one pass over its labels and starts from the stage before."""
 
 import argparse
 import logging
@@ -14,6 +14,9 @@ from rankers.neural.cross_encoder import CrossEncoder
 from rankers.neural.tuning import tuning_task
 from stc_core.devices import choose_device
 from stc_core.training import Training, load_weights, train
+
+# Each stage's rounds of labels, and its learning rate. None: the Weibo labels in runs/ranksvm.
+STAGES = {"zh": [(None, 1e-3), ("[123]", 3e-4)], "en": [("1", 1e-3), ("2", 3e-4), ("3", 3e-4)]}
 
 
 def garbled(text, other, rng):
@@ -34,26 +37,27 @@ def main():
     parser.add_argument("data", type=Data)
     parser.add_argument("out", type=Path)
     parser.add_argument("language", choices=CROSS_ENCODERS)
-    parser.add_argument("round", type=int, help="0: the Weibo labels in runs/ranksvm")
+    parser.add_argument("stage", type=int)
     given = parser.parse_args()
     data, language = given.data, given.language
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     torch.manual_seed(0)
     model = CrossEncoder(CROSS_ENCODERS[language], choose_device())
-    if given.round:
+    rounds, rate = STAGES[language][given.stage]
+    if rounds:
         training, validation = (
-            [pool for own in data.labelled(language, split, rounds).values() for pool in own]
-            for split, rounds in (("train", given.round), ("validation", 1))
+            [pool for own in data.labelled(language, split, which).values() for pool in own]
+            for split, which in (("train", rounds), ("validation", 1))
         )
         training = list(with_garbled(training, np.random.default_rng(0)))
     else:
         training, validation = data.first_pools(), data.dev_pools()[:40]
     task = tuning_task(model, [flat(training)], [flat(validation)])
-    if given.round > (0 if language == "zh" else 1):
-        load_weights(task.model, given.out / f"adapter-{language}-{given.round - 1}" / "weights.safetensors")
+    if given.stage:
+        load_weights(task.model, given.out / f"adapter-{language}-{given.stage - 1}" / "weights.safetensors")
     print("before:", task.validate())
-    folder = given.out / f"adapter-{language}-{given.round}"
-    settings = Training(epochs=1, learning_rate=1e-3, decay_share=0.4, check_every=10_000, seed=given.round + 1)
+    folder = given.out / f"adapter-{language}-{given.stage}"
+    settings = Training(epochs=1, learning_rate=rate, decay_share=0.4, check_every=10_000, seed=2 if rounds else 0)
     print(train(task, settings, folder, folder / "checkpoints", model.device))
 
 

@@ -1,4 +1,4 @@
-"""Bundle the last round's adapter, and fit how hybrid-large weighs it against the conversation ranker."""
+"""Bundle the last stage's adapter, and fit how hybrid-large weighs it against the conversation ranker."""
 
 import argparse
 from pathlib import Path
@@ -23,10 +23,10 @@ def main():
     parser.add_argument("data", type=Data)
     parser.add_argument("out", type=Path)
     parser.add_argument("language", choices=("zh", "en"))
-    parser.add_argument("round", type=int)
+    parser.add_argument("stage", type=int)
     given = parser.parse_args()
     language, ranker = given.language, bundle_of(given.language).conversation
-    weights = load_file(given.out / f"adapter-{language}-{given.round}" / "weights.safetensors")
+    weights = load_file(given.out / f"adapter-{language}-{given.stage}" / "weights.safetensors")
     save_tensors({name.removeprefix("model."): w.half() for name, w in weights.items()}, path_of("adapter", language))
 
     logits, levels, large = [], [], None

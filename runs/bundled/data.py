@@ -101,6 +101,11 @@ class Data:
         """Model-written English posts, each followed by its comments."""
         return [row for file in sorted((HERE / "threads").glob("*.tsv")) for row in rows(file)]
 
+    def written_pairs(self, language):
+        """Model-written everyday posts and replies, of which the corpora have few."""
+        found = [row for file in sorted((HERE / "pairs" / language).glob("*.tsv")) for row in rows(file)]
+        return [(post, reply) for post, *replies in found for reply in replies]
+
     def written_texts(self, language):
         entries = [entry for faq in self.faqs(language, "train") for entry in faq]
         return [text for row in entries + (self.written_threads() if language == "en" else []) for text in row]

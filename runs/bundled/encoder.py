@@ -20,7 +20,7 @@ from stc_core.training import Task, Training, train
 
 MEANING, RESPONSE, HIDDEN = 192, 128, 256
 UNITS, PAIRS = {"zh": 7000, "en": 33_000}, {"zh": 36_000, "en": 9000}
-REWORDING_WEIGHT = 0.02
+REWORDING_WEIGHT, WRITTEN_WEIGHT = 0.02, 3
 CPU = torch.device("cpu")
 
 
@@ -131,14 +131,18 @@ def distil(grams, words, texts, vectors, faqs, folder):
     return model.bag
 
 
-def learn_responses(grams, meaning, pairs, folder):
-    """A post is drawn by the root of its number of comments, so that a few busy posts do not rule."""
+def learn_responses(grams, meaning, pairs, written, folder):
+    """A post is drawn by the root of its number of comments, so that a few busy posts do not rule.
+
+    The last `written` pairs are model-written, and are drawn more often.
+    """
     posts, owners, counts = np.unique(np.array([p for p, _ in pairs], object), return_inverse=True, return_counts=True)
     ids = grams.ids(grams_of([*posts, *(comment for _, comment in pairs)]))
     rng = np.random.default_rng(0)
     unseen = np.isin(owners, rng.choice(len(posts), 1000, replace=False))
     validation = np.flatnonzero(unseen)[np.unique(owners[unseen], return_index=True)[1]]
     chances = counts[owners] ** -0.5 * ~unseen
+    chances[len(pairs) - written :] *= WRITTEN_WEIGHT
     start = meaning.vectors()[:, :RESPONSE]
     lengths = np.linalg.norm(start, axis=1) + 0.02
     model = Towers(Bag(start / lengths[:, None], lengths**0.7))
@@ -171,13 +175,14 @@ def main():
     pairs = [pair for turns in dialogues for pair in pairwise(turns)]
     pairs += data.weibo_pairs + data.rumour_pairs if language == "zh" else []
     pairs = [pair for pair in dict.fromkeys(pairs) if language == "en" or not held_out(pair[0])]
-    pairs = list(zip(*map(readable, zip(*pairs, strict=True)), strict=True))
+    everyday = data.written_pairs(language)
+    pairs = list(zip(*map(readable, zip(*pairs, *everyday, strict=True)), strict=True))
 
     texts = public["texts"] + 3 * written["texts"]
     grams = vocabulary(language, [*{text for pair in pairs for text in pair}, *texts], public["words"])
     targets = np.concatenate([vectors[0], *3 * [vectors[1]]])
     meaning = distil(grams, public["words"], texts, targets, data.faqs(language, "train"), out / f"meaning-{language}")
-    towers = learn_responses(grams, meaning, pairs, out / f"response-{language}")
+    towers = learn_responses(grams, meaning, pairs, len(everyday), out / f"response-{language}")
 
     arrays = {"hashes": grams.hashes, "idf": grams.idf.astype(np.float16)}
     arrays |= Table.packed(meaning.vectors(), "meaning") | Table.packed(towers.bag.vectors(), "response")

@@ -4,17 +4,17 @@ set -euo pipefail
 data=$1 out=$2 here=$(dirname "$0")
 mkdir -p "$out"
 
-make() { # LANGUAGE ROUND...
-    local language=$1 round
+make() { # LANGUAGE STAGE...
+    local language=$1 stage
     python "$here/teacher.py" "$data" "$out" "$language" public
     python "$here/teacher.py" "$data" "$out" "$language" written
     python "$here/encoder.py" "$data" "$out" "$language"
     cp "$out/encoder-$language.safetensors" "$here/../../rankers/bundled"
     python "$here/answers.py" "$data" "$language"
     python "$here/conversation.py" "$data" "$out" "$language" --ablate
-    for round in "${@:2}"; do python "$here/adapter.py" "$data" "$out" "$language" "$round"; done
-    python "$here/blend.py" "$data" "$out" "$language" "$round"
+    for stage in "${@:2}"; do python "$here/adapter.py" "$data" "$out" "$language" "$stage"; done
+    python "$here/blend.py" "$data" "$out" "$language" "$stage"
 }
 
-make zh 0 1 2 3
-make en 1 2
+make zh 0 1
+make en 0 1 2
