@@ -11,7 +11,6 @@ import numpy as np
 
 from rankers.grams import code_points
 from rankers.hybrid.encoder import Encoded, distinct, unit_rows
-from rankers.hybrid.features import unit_likeness
 from rankers.hybrid.query import Neighbours
 from stc_core.ragged import Ragged
 
@@ -43,9 +42,17 @@ def _tf_idf(bags: Ragged, weights: np.ndarray | float = 1.0) -> np.ndarray:
     return vectors
 
 
+def _unit_likeness(texts: Encoded, other: Encoded) -> np.ndarray:
+    """(the texts' units, the other's units): cosines in the meaning space."""
+    table = texts.encoder.meaning.codes
+    ids, places = np.unique(texts.ids.values[texts.is_unit], return_inverse=True)
+    left, right = (unit_rows(table[each].astype(np.float32)) for each in (ids, other.ids.values[other.is_unit]))
+    return (left @ right.T)[places]
+
+
 def _alignment(posts: Encoded, query: Encoded) -> np.ndarray:
     """(posts, 2): how much of the query each post covers, and the other way round, unit by nearest unit."""
-    likeness, owners = unit_likeness(posts, query).clip(0), posts.owners[posts.is_unit]
+    likeness, owners = _unit_likeness(posts, query).clip(0), posts.owners[posts.is_unit]
     covered = np.zeros((len(posts.texts), likeness.shape[1]), np.float32)
     present, starts = np.unique(owners, return_index=True)
     if len(present):

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from rankers.hybrid.encoder import Encoded, unit_rows
-from rankers.hybrid.query import Neighbours, shared_grams
-from stc_core.ragged import Ragged
+from rankers.hybrid.encoder import Encoded
+from rankers.hybrid.query import Neighbours
 
 Features = dict[str, list[np.ndarray | float]]  # by group; a float is the same for every reply
 
@@ -19,22 +18,9 @@ def _largest(texts: Encoded, values: np.ndarray) -> np.ndarray:
     return largest
 
 
-def unit_likeness(texts: Encoded, other: Encoded) -> np.ndarray:
-    """(the texts' units, the other's units): cosines in the meaning space."""
-    table = texts.encoder.meaning.codes
-    ids, places = np.unique(texts.ids.values[texts.is_unit], return_inverse=True)
-    left, right = (unit_rows(table[each].astype(np.float32)) for each in (ids, other.ids.values[other.is_unit]))
-    return (left @ right.T)[places]
-
-
 def conversation_features(near: Neighbours, replies: Encoded, sources: np.ndarray, shared: np.ndarray) -> Features:
     query, post, units, idf = near.query, near.query.last, replies.is_unit, replies.idf
     lengths, response = replies.total(units), replies.response("comment")
-    new = Ragged(np.where(shared, -1, replies.ids.values).astype(np.int32), replies.ids.offsets)
-    added = unit_rows(replies.encoder.meaning.sums(new))
-    nearest_unit = np.zeros(len(units), np.float32)
-    nearest_unit[units] = unit_likeness(replies, post).max(axis=1, initial=0)
-    foreign = idf * units * (1 - nearest_unit) * ~shared_grams(replies, query.earlier)
 
     def of_source(values: np.ndarray) -> np.ndarray:
         return np.append(values, 0)[sources]
@@ -49,7 +35,6 @@ def conversation_features(near: Neighbours, replies: Encoded, sources: np.ndarra
             _share(replies.total(replies.known < 0), replies.hashes.lengths),
         ],
         "response model": [response @ query.response, response @ query.earlier_response],
-        "meaning": [replies.meaning @ query.meaning, added @ query.meaning, replies.meaning @ query.earlier_meaning],
         "shared grams": [
             *(
                 _share(replies.total(idf * kind * shared), whole)
@@ -58,11 +43,6 @@ def conversation_features(near: Neighbours, replies: Encoded, sources: np.ndarra
             ),
             _largest(replies, idf * shared),
             np.log1p(replies.total(idf * shared)),
-        ],
-        "unmatched terms": [
-            _largest(replies, foreign),
-            np.log1p(replies.total(foreign**2)),
-            _share(replies.total(foreign), replies.total(idf * units)),
         ],
         "source post": [
             sources >= 0,

@@ -22,28 +22,19 @@ class Query:
         self.meaning = self.last.meaning[0]
 
     @cached_property
-    def earlier(self) -> Encoded:
-        return Encoded(self.encoder, self._turns[1:])
-
-    @cached_property
     def response(self) -> np.ndarray:
         return self.last.response("post")[0]
 
     @cached_property
-    def earlier_meaning(self) -> np.ndarray:
-        return _joined(self.earlier.meaning) if self.is_chat else np.zeros_like(self.meaning)
-
-    @cached_property
     def earlier_response(self) -> np.ndarray:
-        return _joined(self.earlier.response("post")) if self.is_chat else np.zeros_like(self.response)
+        if not self.is_chat:
+            return np.zeros_like(self.response)
+        turns = Encoded(self.encoder, self._turns[1:]).response("post")
+        return unit_rows(np.array([_EARLIER_TURNS[: len(turns)]], np.float32) @ turns)[0]
 
     @property
     def response_with_history(self) -> np.ndarray:
         return unit_rows((self.response + _EARLIER_SHARE * self.earlier_response)[None])[0]
-
-
-def _joined(turns: np.ndarray) -> np.ndarray:
-    return unit_rows(np.array([_EARLIER_TURNS[: len(turns)]], np.float32) @ turns)[0]
 
 
 def shared_grams(texts: Encoded, other: Encoded) -> np.ndarray:

@@ -11,7 +11,7 @@ make() { # LANGUAGE STAGE...
     python "$here/encoder.py" "$data" "$out" "$language"
     cp "$out/encoder-$language.safetensors" "$here/../../rankers/bundled"
     python "$here/answers.py" "$data" "$language"
-    python "$here/conversation.py" "$data" "$out" "$language" --ablate
+    python "$here/conversation.py" "$data" "$out" "$language"
     for stage in "${@:2}"; do python "$here/adapter.py" "$data" "$out" "$language" "$stage"; done
     python "$here/blend.py" "$data" "$out" "$language" "$stage"
 }

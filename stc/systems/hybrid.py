@@ -61,7 +61,7 @@ def _build(large: bool, resources: Resources, settings: LargeSettings) -> Pipeli
     adaptation = resources.load("hybrid") if resources.was_trained("hybrid") else None
     sources = [Source("similar posts", posts.comments), comments(corpus, settings.bm25_depth)]
     if answers or bundle.conversation is None:
-        embed = parts.sentence_encoder(resources) if large else None
+        embed = parts.sentence_encoder(corpus.pipeline.language) if large else None
         matcher = RankAnswers(bundle.answers["hybrid-large" if large else "hybrid"], adaptation, embed)
         stages = [Stage("answer matcher", HybridScorer(posts, matcher, calibrated=corpus.bundled))]
     else:

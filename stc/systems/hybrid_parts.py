@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict, replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -82,28 +83,33 @@ def adapt(resources: Resources, options: TrainOptions, folder: Path) -> dict[str
     return {"labels": len(labelled or ())}
 
 
-def sentence_encoder(resources: Resources) -> Embed:
+@cache
+def sentence_encoder(language: str) -> Embed:
+    """Kept for the process, as is the bundled cross-encoder: a server opens the workspace anew at every change."""
     from rankers.neural.sentence_encoder import SentenceEncoder
     from stc_core.devices import choose_device
 
-    name = SENTENCE_ENCODERS[resources.corpus.pipeline.language]
-    return resources.cached(SentenceEncoder, lambda: SentenceEncoder(name, choose_device()).remembered)
+    return SentenceEncoder(SENTENCE_ENCODERS[language], choose_device()).remembered
 
 
 def cross_encoder(resources: Resources) -> Reranker:
     if resources.was_trained("cross-encoder"):
         return resources.load("cross-encoder")
-    return resources.cached(CROSS_ENCODERS.get, lambda: _adapted(resources).merged())
+    return _bundled(resources.corpus.pipeline.language)
 
 
-def _adapted(resources: Resources, base: str | None = None, device: str | None = None) -> CrossEncoder:
+@cache
+def _bundled(language: str) -> CrossEncoder:
+    return _adapted(language).merged()
+
+
+def _adapted(language: str, base: str | None = None, device: str | None = None) -> CrossEncoder:
     """With the bundled adapter, if there is one for this base model."""
     from rankers.hybrid.bundle import path_of
     from rankers.neural.cross_encoder import CrossEncoder
     from stc_core.devices import choose_device
     from stc_core.training import load_weights
 
-    language = resources.corpus.pipeline.language
     model = CrossEncoder(base or CROSS_ENCODERS[language], choose_device(device))
     if base in (None, CROSS_ENCODERS[language]):
         load_weights(model, path_of("adapter", language))
@@ -119,7 +125,7 @@ def tune(resources: Resources, options: TrainOptions, folder: Path) -> dict[str,
     tuning, usual = with_settings(Tuning(), options), CROSS_ENCODERS[resources.corpus.pipeline.language]
     base = str(Path(options.model).absolute()) if options.model and Path(options.model).exists() else options.model
     torch.manual_seed(options.seed)
-    model, facts = _adapted(resources, base, options.device), {}
+    model, facts = _adapted(resources.corpus.pipeline.language, base, options.device), {}
     sets = [options.labelled] if options.labelled else []
     if base not in (None, usual) and tuning.cross_pairs:
         sets.append(pairs_as_labels(resources.corpus, tuning.cross_pairs, options.seed))
@@ -137,6 +143,6 @@ def load_tuned(resources: Resources, part: Part) -> Reranker:
 
     if "recipe" not in part.facts:
         return PairClassifier(part.folder, choose_device())
-    model = _adapted(resources, part.facts["model"])
+    model = _adapted(resources.corpus.pipeline.language, part.facts["model"])
     load_weights(model, part.folder / "weights.safetensors")
     return model.merged()
