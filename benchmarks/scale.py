@@ -2,17 +2,22 @@
 
     python benchmarks/scale.py DATA FOLDER [--pairs 1000000 10000000] [--train word2vec lda]
 
+Each corpus is indexed twice: with --search-only, and then in full, which also readies `hybrid`.
+
 The corpora are synthetic. Each text joins the first half of one real text to the second half of another, and one in
 five gains a made-up word from a heavy-tailed stock, so that the vocabulary keeps growing. A post has five comments.
 They and their workspaces stay in FOLDER: give `FOLDER/workspace-10000000` to search.py.
 """
 
 import argparse
+import shutil
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -68,6 +73,17 @@ def measured(*arguments: object) -> tuple[float, float]:
     return time.perf_counter() - start, peak / 1e9
 
 
+def print_query_memory(path: Path, posts: list[str]) -> None:
+    workspace = stc.open(path)
+    print(f"  {len(workspace.corpus.vocabulary):,} words")
+    workspace.search(posts, "pair")
+    for system in ("R2", "hybrid"):
+        workspace.reply_many(posts, system)
+        memory = psutil.Process().memory_info()
+        private = (memory.rss - memory.shared) / 1e9
+        print(f"  after {len(posts):,} queries of {system}: {private:.2f} GB beyond the maps", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
@@ -82,18 +98,16 @@ def main() -> None:
 
     for pairs in arguments.pairs:
         path = arguments.folder / f"workspace-{pairs}"
-        seconds, peak = measured("index", arguments.folder / f"corpus-{pairs}", "-w", path, "--force")
-        workspace = stc.open(path)
-        print(
-            f"{pairs:,} pairs, {len(workspace.corpus.vocabulary):,} words: indexed in {seconds:.1f} s "
-            f"({seconds / pairs * 1e6:.1f} us a pair), peak {peak:.2f} GB",
-            flush=True,
-        )
-        posts = heldout_posts(arguments.data)
-        workspace.reply_many(posts, "R2")
-        workspace.search(posts, "pair")
-        memory = psutil.Process().memory_info()
-        print(f"  after {len(posts):,} queries: {(memory.rss - memory.shared) / 1e9:.2f} GB beyond the maps")
+        for options in (["--search-only"], []):
+            shutil.rmtree(path, ignore_errors=True)
+            seconds, peak = measured("index", arguments.folder / f"corpus-{pairs}", "-w", path, *options)
+            print(
+                f"{pairs:,} pairs, {' '.join(['stc index', *options])}: {seconds:.1f} s "
+                f"({seconds / pairs * 1e6:.1f} us a pair), peak {peak:.2f} GB",
+                flush=True,
+            )
+        with ProcessPoolExecutor(1, get_context("spawn")) as fresh:  # so that no earlier work's memory is counted
+            fresh.submit(print_query_memory, path, heldout_posts(arguments.data)).result()
         for part in arguments.train:
             print("  {}: {:.0f} s, peak {:.2f} GB".format(part, *measured("train", part, "-w", path)), flush=True)
 

@@ -2,7 +2,8 @@
 
     python benchmarks/sweep.py DATA FOLDER [--sizes sample weibo tenfold]
 
-Commands are timed from process start. Generators are left out of the training here: `--minutes` sets their time.
+Commands are timed from process start, and HTTP routes from one loopback client. The corpus's `hybrid` is the default
+one, with no training. Generators are left out of the training here: `--minutes` sets their time.
 """
 
 import argparse
@@ -11,16 +12,23 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+from http.client import HTTPConnection
 from pathlib import Path
 
+import orjson
 from corpora import heldout_posts
 from scale import real_texts, write_corpus
+from serve_load import served
 from tabulate import tabulate
+from updating import add, new_pairs, remove
 
 import stc
 
 SAMPLE = Path(stc.__file__).parent / "sample"
 ADDED_PAIRS = 2_064_000  # nine times the Weibo corpus
+CHANGED_PAIRS = 500
 SYSTEMS = ("R1", "R2", "R4", "hybrid")
 
 
@@ -37,14 +45,40 @@ def milliseconds(call: Callable[[list[str]], object], posts: list[str]) -> float
     return (time.perf_counter() - start) / len(posts) * 1e3
 
 
+def post_each(connection: HTTPConnection, route: str, field: str, others: dict[str, object], posts: list[str]) -> None:
+    for post in posts:
+        connection.request("POST", route, orjson.dumps({field: post, **others}), {"Content-Type": "application/json"})
+        response = connection.getresponse()
+        body = response.read()
+        if response.status != 200:
+            sys.exit(f"{route} gave {response.status}: {body.decode()}")
+
+
+def http_timings(workspace: Path, posts: list[str]) -> Iterator[tuple[str, float]]:
+    requests: dict[str, tuple[str, str, dict[str, object]]] = {
+        "/reply, R2": ("/reply", "context", {"system": "R2"}),
+        "/reply, hybrid": ("/reply", "context", {"system": "hybrid"}),
+        "/search": ("/search", "query", {}),
+        "/score, 30 texts": ("/score", "context", {"system": "hybrid", "candidates": posts[:30]}),
+    }
+    with (
+        served("-w", workspace, "-s", "hybrid", "-s", "R2") as (port, _),
+        closing(HTTPConnection("127.0.0.1", port)) as connection,
+    ):
+        for what, request in requests.items():
+            yield f"POST {what} (ms)", milliseconds(partial(post_each, connection, *request), posts)
+
+
 def timings(corpora: list[Path], labelled: Path, name: str, data: Path, folder: Path) -> Iterator[tuple[str, float]]:
     shutil.rmtree(folder, ignore_errors=True)
     topics, labels, at = labelled / f"{name}-id-post", labelled / f"{name}-label", ("-w", folder / "workspace")
     posts = heldout_posts(data)[:500]
+    yield "stc index --search-only (s)", command("index", *corpora, "--search-only", *at)
+    shutil.rmtree(folder)
     yield "stc index (s)", command("index", *corpora, *at)
     yield "stc train R1 (s)", command("train", "R1", *at)
     taught = ("--topics", labelled / "train-id-post", "--labels", labelled / "train-label")
-    yield "stc train R4 hybrid (s)", command("train", "R4", "hybrid", *taught, *at)
+    yield "stc train R4 (s)", command("train", "R4", *taught, *at)
     yield "stc info (s)", command("info", *at)
     for system in ("R2", "hybrid"):
         yield f"stc reply -s {system} (s)", min(command("reply", posts[0], "-s", system, *at) for _ in range(2))
@@ -70,6 +104,10 @@ def timings(corpora: list[Path], labelled: Path, name: str, data: Path, folder: 
         "ws.score, 30 texts (ms)",
         milliseconds(lambda some: [ws.score(post, posts[:30]) for post in some], posts[:100]),
     )
+    yield from http_timings(ws.path, posts[:100])
+    pairs = new_pairs(posts, CHANGED_PAIRS, "new")
+    yield f"stc add, {CHANGED_PAIRS} pairs (s)", add(ws.path, pairs)
+    yield f"stc remove, {CHANGED_PAIRS} pairs (s)", remove(ws.path, pairs)
 
 
 def main() -> None:

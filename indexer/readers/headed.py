@@ -1,19 +1,18 @@
 """Corpora that are tables under a header."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from indexer.files import TextFile
 from indexer.read_options import HEADERLESS, ReadOptions
 from indexer.readers.layout import Layout, find_layout
+from indexer.readers.names import is_sentence
 from indexer.readers.records import Records
 from indexer.readers.structured import RecordReader
 from indexer.readers.turns import END_OF_UTTERANCE, RecordError
 from indexer.tables import DELIMITERS, MAX_TITLE_LINES, Table, split_head, split_line
 from stc_core.progress import log
 
-_SENTENCE = re.compile(r"[?!？！。]$")
 _Batches = Iterator[tuple[Sequence[int], dict[str, list[str]]]]
 
 
@@ -44,7 +43,7 @@ def _is_header(file: TextFile, number: int, delimiter: str, layout: Layout, opti
     rows_above = sum(cells >= header for cells in above)
     if not rows_above or (not above[-1] and rows_above < 3):
         return True
-    if any(map(_SENTENCE.search, layout.columns)):
+    if any(map(is_sentence, layout.columns)):
         return False
     cure = f"give --format table if it is the header, or {HEADERLESS[delimiter]} if it is a pair"
     raise file.error(number, f"{layout.columns} look like a header, but rows stand above them; {cure}")

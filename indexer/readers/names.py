@@ -40,6 +40,12 @@ DIALOGUE_ID = _names(
 )
 TURN_NUMBER = _names("utterance_idx utterance_id turn turn_id turn_idx turn_index turn_number 轮次")
 
+
+def is_sentence(cell: str) -> bool:
+    """Such as "Question?", which is a turn though `plain_name` makes a column's name of it."""
+    return cell.endswith(tuple("?!？！。"))
+
+
 # A first row that holds one of these is a header, though it may name no post or comment.
 ANY = frozenset(
     name

@@ -52,7 +52,7 @@ class RecordReader:
         head, number = list(islice(values, SAMPLE)), 1
         self._sample = [value for _, value in head]
         try:
-            if head and _is_texts(header := head[0][1]) and find_layout(header, [], self._options):
+            if head and self._is_header(header := head[0][1]):
                 values = ((at, _under(header, row)) for at, row in chain(head[1:], values))
                 head = []
             for number, value in chain(head, values):  # noqa: B007
@@ -67,6 +67,16 @@ class RecordReader:
             if all(place.isdecimal() for place, _ in rows) and len(dict(rows)) == len(rows):
                 rows.sort(key=lambda row: int(row[0]))
             yield _dialogue(turn for _, turn in rows)
+
+    def _is_header(self, first: Any) -> bool:
+        """A list is a dialogue unless its texts are distinct, bare names that make a layout."""
+        if not _is_texts(first):
+            return False
+        if not self._options.named_columns:
+            known = [plain for plain in map(plain_name, first) if plain in names.POST + names.COMMENT]
+            if any(map(names.is_sentence, first)) or len(set(known)) < len(known):
+                return False
+        return find_layout(first, [], self._options) is not None
 
     def _layout(self, record: dict[str, Any]) -> Layout | None:
         keys = tuple(record)

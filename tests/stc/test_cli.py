@@ -8,6 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from stc.cli.main import app
+from stc_core.extras import has_extra
 
 POST = "明天就要考试了，好紧张"
 
@@ -78,7 +79,7 @@ def test_select(shared_workspace, tmp_path):
 
 def test_info(shared_workspace):
     described = json.loads(invoke("info", "--json", "-w", shared_workspace.path))
-    assert described["systems"] == ["R1", "R2", "R3", "hybrid"]
+    assert described["systems"] == ["R1", "R2", "R3", "hybrid", *["hybrid-large"] * has_extra("pretrained")]
     assert described["corpus"]["pipeline"]["segmenter"] == "rjieba"
 
 

@@ -124,6 +124,8 @@ def test_a_user_dictionary_takes_effect_or_names_the_line(caplog):
         ({"post": {"0": "a", "1": "c"}, "comment": {"0": "b", "1": "d"}}, "a>b / c>d"),
         ({"columns": ["reply", "post"], "index": [0], "data": [["b", "a"]]}, "a>b"),
         ([["reply", "post"], ["b", "a"]], "a>b"),
+        ([["A!", "The", "a"], ["b", "c"]], "A!>The>a / b>c"),
+        ([["Question?", "Answer!"], ["b", "c"]], "Question?>Answer! / b>c"),
         ([{"context": "a", "response": "b", "label": True}, {"context": "a", "response": "c", "label": 0}], "a>b"),
     ],
 )

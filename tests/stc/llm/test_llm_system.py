@@ -34,7 +34,9 @@ def test_the_model_sees_similar_pairs_as_data_and_writes_k_distinct_replies(smal
     assert [(reply.text, reply.source) for reply in replies] == [(text, "generated") for text in WRITTEN[::2]]
     (call,) = model.calls
     assert (shown(call)["earlier"], shown(call)["post"]) == (["你好"], post)
-    assert {"post": "今天下雪了", "reply": "记得多穿点衣服"} in shown(call)["examples"]
+    posts = {reply: post for post, reply in (line.split("\t") for line in PAIRS.splitlines())}
+    first, second = (reply.text for reply in small.reply(["你好", post], "hybrid", k=2))
+    assert shown(call)["examples"] == [{"post": posts[text], "reply": text} for text in (first, second)]
     assert "下雪" not in call["messages"][0]["content"]
     small.reply(post, llm(model, "examples=0"))
     assert shown(model.calls[-1]) == {"post": post}
