@@ -86,7 +86,7 @@ def _distances(
         total = -(np.int64(bonuses[row]) * worth >> 8)
         for word in range(len(signs)):
             differing = words[row * len(signs) + word] ^ signs[word]
-            total += _popcount(differing) + 2 * _popcount(differing & strong[word])
+            total += _popcount(differing) + 2 * _popcount(differing & strong[word])  # type: ignore[call-arg]
         out[row] = total
 
 

@@ -137,7 +137,7 @@ class Encoded:
     def response(self, side: Side) -> np.ndarray:
         hidden, bias, output = (self.encoder.heads[f"{side}.{name}"] for name in ("hidden", "bias", "output"))
         vectors = unit_rows(self.encoder.response.sums(self.ids))
-        return unit_rows(vectors + np.maximum(vectors @ hidden + bias, 0) @ output) * vectors.any(axis=1)[:, None]
+        return unit_rows(vectors + np.maximum(vectors @ hidden + bias, 0) @ output) * vectors.any(axis=1, keepdims=True)
 
     def total(self, values: np.ndarray) -> np.ndarray:
         """Sum a value a gram into one a text."""

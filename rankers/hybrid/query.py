@@ -63,7 +63,7 @@ class Neighbours:
         # The same post, but for case, spaces and punctuation.
         self.same = np.zeros(len(posts), bool)
         if len(close := np.flatnonzero(self.cosines > 0.5)):
-            own, *keys = reply_keys([query.turn, *(posts[at] for at in close)])
+            own, *keys = reply_keys([query.turn, *(posts[at] for at in close.tolist())])
             self.same[close] = [key == own for key in keys]
         self.likeness = np.where(self.same, 1, (self.cosines + self.overlaps) / 2)
 
