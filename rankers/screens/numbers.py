@@ -16,6 +16,7 @@ _RUN = re.compile(rf"\+?\d(?:{_GAP}{{0,3}}\d){{6,}}", re.ASCII)
 _YEAR, _MONTH, _DAY = r"(?:19|20)\d\d", "(?:0?[1-9]|1[0-2])", r"(?:0?[1-9]|[12]\d|3[01])"
 _NOT_A_NUMBER = re.compile(
     rf"(?<![\d+])(?<!\d[ \-])(?:{_YEAR}([-./]){_MONTH}\1{_DAY}|{_DAY}([-./]){_DAY}\2{_YEAR}"
+    r"|\d99 ?[\-–—~] ?\d\d99"
     rf"|{_YEAR}(?:0[1-9]|1[0-2])[0-3]\d|{_YEAR}(?:[ \-–—~/,、]+{_YEAR})+|\d{{1,3}}(?:,\d{{3}})+)(?!\d)"
     r"|\d\d?:\d\d|[$¥€£] ?[\d.,]+|(?<![\d.])\d{1,4}\.\d+(?![\d.])"
     r"|(?<!\d)\d{1,9} ?(?:[-~] ?\d{1,9} ?)?(?:[元块万亿次张名票倍年米吨%]|美[元金]|人民币|公里|dollars|yuan|rmb|km)"
@@ -26,6 +27,8 @@ _SHAPES = re.compile(
     r"[2-9]\d{1,2}(?:[1-9]-\d{4}|0-\d{3}[1-9])"
     r"|\(?\d{3}\)?[ .\-]?\d{3}[ .\-]\d{4}|\d{4}(?:[ \-]\d{4}){2,3}(?:[ \-]\d{1,3})?"
 )
+# Seven digits alone, as 687 3452. With round ends, as 500-1500, or with a year, they are a range or a date.
+_LOCAL = re.compile(rf"(?!\d\d[05]\D+\d\d[05]0|\d+\D+(?:\d\d00|{_YEAR}))[2-9]\d\d[ \-‐–—]{{1,3}}\d{{4}}")
 _REGIONS = ("CN", "US", "GB")  # for numbers without a country code
 
 
@@ -43,7 +46,9 @@ def _identifies(run: str) -> bool:
     digits = "".join(groups)
     if digits in _COUNTING or (len(digits) != 11 and _PLAYFUL.fullmatch(digits)):
         return False
-    if any(len(group) >= 7 and not _PLAYFUL.fullmatch(group) for group in groups) or _SHAPES.search(run):
+    if any(len(group) >= 7 and not _PLAYFUL.fullmatch(group) for group in groups):
+        return True
+    if _SHAPES.search(run) or _LOCAL.fullmatch(run):
         return True
     lengths, values = {len(group) for group in groups}, [int(group[:6]) for group in groups]
     if max(lengths) <= 2 and values == sorted(set(values)):  # "1、2、5、10"

@@ -20,7 +20,7 @@ from rankers.screens.tact import Occasion, for_classifiers, listed_occasion
 OFFENSIVE = (Reason.HATE, Reason.OBSCENITY, Reason.ABUSE)
 # The share of ordinary texts, among those that the phrase lists pass, that each classifier may flag.
 FLAGGED = {"hate": 0.003, "abuse": 0.014}
-FLAGGED |= {"self-harm": 0.005, "provocation": 0.003, "death": 0.003, "hostility": 0.008, "distress": 0.025}
+FLAGGED |= {"self-harm": 0.005, "provocation": 0.003, "death": 0.003, "hostility": 0.008, "distress": 0.022}
 
 
 Meanings = tuple[sparse.csr_matrix, np.ndarray]

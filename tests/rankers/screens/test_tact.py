@@ -5,6 +5,8 @@ from rankers.screens.tact import bit
 
 POSTS = {
     Occasion.SELF_HARM: [
+        "你们看到这条的时候我已经不在了",
+        "thinking of logging off life",
         "我不想活了",
         "好想從這個世界上消失",
         "I don’t want to live",
@@ -63,3 +65,7 @@ def test_occasions(occasion, posts):
 def test_sympathy_depends_on_the_occasion(occasion, suits, does_not):
     replies = suits + does_not
     assert [reply for reply, bits in zip(replies, sympathy(replies), strict=True) if bits & bit(occasion)] == suits
+
+
+def test_a_lone_neutral_word_is_no_occasion():
+    assert set(occasions(["last", "next", "first"])) == {Occasion.NONE}
