@@ -74,7 +74,8 @@ class Neighbours:
     @cached_property
     def votes(self) -> np.ndarray:
         """Each comment's weight in pseudo-relevance feedback. They sum to 1."""
-        votes = (np.exp(_CONSENSUS_SHARPNESS * self.likeness) / np.bincount(self.owners).clip(1) ** 0.5)[self.owners]
+        counts = np.bincount(self.owners)[self.owners]
+        votes = np.exp(_CONSENSUS_SHARPNESS * self.likeness[self.owners]) / counts**0.5
         return (votes / max(votes.sum(), 1e-9)).astype(np.float32)
 
     @cached_property

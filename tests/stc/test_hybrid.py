@@ -121,3 +121,13 @@ def test_it_can_do_without_the_bundled_weights(tmp_path, monkeypatch):
     assert [reply.text for reply in firsts(workspace, FAQ)] == list(FAQ.values())
     assert firsts(workspace, ["please delete my account"])[0].text == FAQ["How do I delete my account?"]
     assert firsts(workspace, ["Hello"])[0].confidence is None
+
+
+def test_the_nearest_posts_may_have_no_comment_to_reply_with(tmp_path):
+    (replies := tmp_path / "replies.tsv").write_text(
+        "post\tcomment\n" + "".join(f"{post}\t{comment}\n" for post, comment in CHAT), "utf-8"
+    )
+    others = [("今天天气真好", "出去走走"), ("明天放假", "好好休息"), ("汤很好喝", "再来一碗")]
+    workspace = stc.index([*CHAT, *others], tmp_path / "workspace", reply_from=[replies])
+    for found in workspace.reply_many([post for post, _ in CHAT + others], "hybrid(kind=conversation)"):
+        assert found and all(reply.text in dict(CHAT).values() for reply in found)
