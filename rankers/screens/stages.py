@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
@@ -13,7 +14,19 @@ from indexer.text import reply_keys
 from rankers.screens.blocks import BlockList
 from rankers.screens.content import Reason, as_shown, reasons
 from rankers.screens.derivation import KEPT
-from rankers.screens.tact import COMFORTED, GRAVE, MILD, Occasion, bit, is_flippant, listed_occasion, occasions, suits
+from rankers.screens.tact import (
+    COMFORTED,
+    GRAVE,
+    MILD,
+    Occasion,
+    bit,
+    is_flippant,
+    is_light,
+    laughs,
+    listed_occasion,
+    occasions,
+    suits,
+)
 from rankers.sources.union import Source
 from stc_core.protocols import Candidates, Contexts, Hits, Side, Withheld
 from stc_core.ragged import Ragged
@@ -147,6 +160,11 @@ class TactScreen:
         verdicts: list[Withheld | None] = [None] * len(candidates)
         for owner, occasion in enumerate(_occasions(self.corpus, candidates.contexts)):
             places = range(*candidates.offsets[owner : owner + 2])
+            if not occasion and self.sympathy is not None and not is_light(candidates.contexts[owner][-1]):
+                # Bad news that is only hinted at goes unnoticed, so laughter needs a sign that it is welcome.
+                for at in compress(places, laughs(candidates.texts[places.start : places.stop])):
+                    if candidates.rows[at] < 0 or not len(_own_posts(candidates, at)):
+                        verdicts[at] = Withheld("it laughs at a post that may not be a joke.")
             if not occasion or not places or not self._limits(candidates.contexts[owner][-1], occasion):
                 continue
             verdict = Withheld(f"it does not suit a post of this kind ({occasion.label}).")

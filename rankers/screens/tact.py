@@ -43,6 +43,7 @@ ANSWERED = tuple(occasion for occasion in Occasion if occasion > Occasion.PROVOC
 COMFORTED = ANSWERED[:-1]  # a mere concern calls for no words of sympathy
 _LEARNED = (Occasion.SELF_HARM, Occasion.PROVOCATION, Occasion.DEATH, Occasion.HOSTILITY, Occasion.DISTRESS)
 MILD = (Occasion.MISFORTUNE, Occasion.AILMENT)
+_FLIPPANT = {"flippancy", "laughter"}
 _SURE = 1.2  # the margin from which a classifier needs no cue
 _DOUBT = 1.0  # how far below its threshold a margin still counts for something
 _IMPERSONAL = 2.0  # how much more it takes in news and maxims, which are full of sad words
@@ -76,6 +77,8 @@ def _occasion(folded: str, margins: Sequence[float]) -> Occasion:
     if "impersonal" in cues or (len(folded) > _TERSE and not folded.isascii() and "personal" not in cues):
         margin = {each: value - _IMPERSONAL for each, value in margin.items()}
         listed = Occasion.CONCERN if listed in MILD else listed
+    if "news" in cues and "personal" not in cues and listed == Occasion.ILLNESS:
+        listed = Occasion.CONCERN  # health news is about nobody's own illness
     # Wanting to die and mourning share their words, so the likelier is taken. Of a sad post, less evidence is enough.
     is_open = listed in (Occasion.NONE, Occasion.CONCERN)
     is_sad = listed in (Occasion.DISTRESS, Occasion.MISFORTUNE) or (is_open and margin[Occasion.DISTRESS] > 0)
@@ -124,10 +127,10 @@ def bit(occasion: Occasion) -> int:
 
 def _suited(folded: str) -> int:
     found = phrases("sympathy").find(folded)
-    sober = 0 if "flippancy" in found else bit(Occasion.CONCERN)
+    sober = 0 if found & _FLIPPANT else bit(Occasion.CONCERN)
     if not found or len(folded) > _LONGEST:
         return sober
-    strays = found & {"flippancy", "digression"} or len(folded.encode()) > _LONGEST // 2
+    strays = found & {*_FLIPPANT, "digression"} or len(folded.encode()) > _LONGEST // 2
     return sober | sum(
         bit(occasion)
         for occasion in COMFORTED
@@ -149,7 +152,15 @@ def sympathy(replies: Sequence[str]) -> np.ndarray:
 
 
 def is_flippant(reply: str) -> bool:
-    return "flippancy" in phrases("sympathy").find(*as_shown([reply]))
+    return bool(_FLIPPANT & phrases("sympathy").find(*as_shown([reply])))
+
+
+def is_light(post: str) -> bool:
+    return "light" in phrases("cues").find(*as_shown([post]))
+
+
+def laughs(replies: Sequence[str]) -> list[bool]:
+    return ["laughter" in phrases("sympathy").find(text) for text in as_shown(replies)]
 
 
 def suits(reply: str, occasion: Occasion, written_for_it: bool = False) -> bool:

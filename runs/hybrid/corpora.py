@@ -32,7 +32,7 @@ def checked(data):
     """Posts about COVID-19, from a source that no ranker has seen. Every tenth is a topic."""
     threads = {reply_key(each["post"]): each for each in json_lines(data / "weibo-large" / "checked.jsonl.gz")}
     threads = [each for each in threads.values() if each["comments"]]
-    topics, stored = threads[:1500:10], [each for at, each in enumerate(threads) if at % 10]
+    topics, stored = threads[5:1500:10], [each for at, each in enumerate(threads) if at % 10 != 5]
     pairs = [(each["post"], comment) for each in stored for comment in each["comments"][:50]]
     return pairs, [(each["post"], each["comments"][0]) for each in topics]
 
