@@ -163,7 +163,7 @@ class TactScreen:
             if not occasion and self.sympathy is not None and not is_light(candidates.contexts[owner][-1]):
                 # Bad news that is only hinted at goes unnoticed, so laughter needs a sign that it is welcome.
                 for at in compress(places, laughs(candidates.texts[places.start : places.stop])):
-                    if candidates.rows[at] < 0 or not len(_own_posts(candidates, at)):
+                    if candidates.rows[at] >= 0 and not len(_own_posts(candidates, at)):
                         verdicts[at] = Withheld("it laughs at a post that may not be a joke.")
             if not occasion or not places or not self._limits(candidates.contexts[owner][-1], occasion):
                 continue
