@@ -90,6 +90,8 @@ def calibration_error(confidences, acceptable, bins=5):
 
 
 def report(found):
+    if unjudged := {item(post, reply).key for _, _, post, reply, _ in found if reply} - labels().keys():
+        raise SystemExit(f"{len(unjudged):,} replies are unjudged: have OUT/judging judged with `stc judge --llm`.")
     tables = defaultdict(lambda: defaultdict(list))
     for name, system, post, reply, confidence in found:
         level, marks = labels()[item(post, reply).key] if reply else (0, "-")
