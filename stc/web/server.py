@@ -16,6 +16,7 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
+from threadpoolctl import threadpool_limits
 
 from stc.web.guard import Access, Guard, error_response
 from stc_core.errors import OutsideError, StcError
@@ -90,6 +91,7 @@ def serve_on(app: FastAPI, listener: socket.socket) -> None:
         proxy_headers=False,
         timeout_graceful_shutdown=GRACE_SECONDS,
     )
+    threadpool_limits(1, "blas")  # a reply's matrices are small, and idle threads spin on other workers' cores
     gc.freeze()  # or each full collection walks every loaded module, and stalls all requests
     server = uvicorn.Server(config)
     for number in (signal.SIGINT, signal.SIGTERM):  # uvicorn passes the signal on when it is done: a stop is no failure

@@ -6,6 +6,7 @@ import torch
 
 import stc
 from rankers.labels import Labelled
+from stc_core.parts import building
 from stc_core.protocols import Candidates
 from stc_core.settings import Training
 
@@ -76,3 +77,15 @@ def test_hybrid_large_runs_on_another_base_model_and_outlives_a_reindex(base, wo
 def test_a_missing_model_is_named(workspace, tmp_path):
     with pytest.raises(stc.StcError, match="Cannot load the model"):
         workspace.train("hybrid-large", model=str(tmp_path))
+
+
+def test_a_cross_encoder_of_format_1_still_scores(base, workspace):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(base)
+    whole = transformers.AutoModelForSequenceClassification.from_pretrained(base, num_labels=2).eval()
+    with building(workspace.path / "cross-encoder") as build:
+        tokenizer.save_pretrained(build.folder)
+        whole.save_pretrained(build.folder)
+        build.commit({"model": str(base)}, {"corpus": workspace.corpus.fingerprint})
+    expected = whole(**tokenizer(["下雪 冷"] * 3, REPLIES, padding=True, return_tensors="pt")).logits.detach().numpy()
+    assert workspace.load("cross-encoder").logits(["下雪", "冷"], REPLIES) == pytest.approx(expected, abs=0.05)
+    assert len(workspace.reply("今天终于下雪了", "hybrid-large")) == 10
