@@ -157,7 +157,8 @@ class Workspace(Resources):
     ) -> list[Replies]:
         spec = find_system(system)
         if options.min_confidence and not (spec.confident and self.corpus.bundled):
-            raise StcError(f"{spec.name} gives no confidence: leave out min_confidence, or use {DEFAULT}.")
+            cure = f"use {DEFAULT}" if self.corpus.bundled else "index without --no-bundled"
+            raise StcError(f"{spec.name} gives no confidence: leave out min_confidence, or {cure}.")
         responder, replies = self.pipeline(spec), []
         size = len(contexts) + 1 if spec.one_batch else CONTEXTS_A_BATCH
         for start in range(0, len(contexts), size):

@@ -13,11 +13,12 @@ import numpy as np
 
 from indexer.store import SIDES
 from indexer.text import fold, plain_many
-from rankers.grams import Grams, hash_grams
+from rankers.grams import MAX_CHARACTERS, Grams, hash_grams
 from stc_core.protocols import Side
 from stc_core.ragged import Ragged
 
 _BUCKETS = 4093  # random vectors for unknown units, so that a shared name or emoji still matches
+_READ = 4 * MAX_CHARACTERS  # before markup is taken out
 _LEVELS = 7.5  # stored values have four bits, and stand for -7.5 to 7.5 times their row's scale
 
 
@@ -28,7 +29,7 @@ def unit_rows(vectors: np.ndarray) -> np.ndarray:
 
 def readable(texts: Sequence[str], plain: Sequence[str] | None = None) -> list[str]:
     """Without markup, unless markup such as an emoticon is all that a text has."""
-    plain = plain_many(texts) if plain is None else plain
+    plain = plain_many([text[:_READ] for text in texts]) if plain is None else plain
     return [own or fold(text) for own, text in zip(plain, texts, strict=True)]
 
 
