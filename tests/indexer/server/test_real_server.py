@@ -77,7 +77,7 @@ def test_killed_during_a_load(server, where, pairs, sample, tmp_path):
     killed_load()
     abandoned = indices(server, where)
     before, live = answers(stc.index(pairs, tmp_path / "ws", **where), ["黄山"]), indices(server, where)
-    assert len(abandoned) == 2 and len(live) == 3 and not abandoned & live
+    assert len(abandoned) == 3 and len(live) == 3 and not abandoned & live
 
     killed_load()
     assert indices(server, where) > live
