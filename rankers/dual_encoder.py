@@ -11,6 +11,7 @@ import numpy as np
 from indexer.corpus import weighted_turns
 from indexer.text import plain_many
 from rankers.grams import Grams, hash_grams
+from rankers.vectors import dots, unit_rows
 from stc_core.parts import map_array, save_arrays
 from stc_core.protocols import Candidates, Context
 from stc_core.ragged import Ragged
@@ -29,15 +30,6 @@ def sum_vectors(ids: np.ndarray, offsets: np.ndarray, weights: np.ndarray, table
             for d in range(len(total)):
                 total[d] += weight * vector[d]
     return sums
-
-
-def dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ij->i", left, right)
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    """Rows of length 1; a zero row stays zero."""
-    return vectors / (np.sqrt(dots(vectors, vectors))[:, None] + np.float32(1e-9))
 
 
 def context_grams(contexts: Sequence[Context]) -> tuple[Ragged, np.ndarray]:
@@ -66,7 +58,7 @@ class DualEncoder:
         ids = self.grams.find(hashes.values)
         known = Ragged(ids, hashes.offsets).where(ids >= 0)
         scale = self.weights[known.values] * (1 if weights is None else weights[ids >= 0])
-        return unit(sum_vectors(known.values, known.offsets, scale, self.table))
+        return unit_rows(sum_vectors(known.values, known.offsets, scale, self.table))
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         return self.embed_grams(hash_grams(plain_many(texts)))

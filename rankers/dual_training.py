@@ -8,8 +8,9 @@ import numpy as np
 
 from indexer.corpus import ROWS_A_BATCH, Corpus
 from indexer.text import plain_many
-from rankers.dual_encoder import DualEncoder, dots, sum_vectors
+from rankers.dual_encoder import DualEncoder, sum_vectors
 from rankers.grams import Grams, hash_grams
+from rankers.vectors import dots
 from stc_core.progress import progress
 from stc_core.protocols import Side
 from stc_core.ragged import Ragged, offsets_of

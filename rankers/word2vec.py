@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from indexer.corpus import Corpus
-from rankers.dual_encoder import dots, sum_vectors, unit
+from rankers.dual_encoder import sum_vectors
+from rankers.vectors import dots, unit_rows
 from stc_core.parts import save_arrays
 from stc_core.progress import progress
 from stc_core.protocols import Candidates, Context, Queries
@@ -85,9 +86,9 @@ def train_word2vec(corpus: Corpus, settings: Word2VecSettings, folder: Path) -> 
 
 def _whitened(vectors: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Raw vectors crowd into a few directions, so any two sums look alike. Centre and whiten them."""
-    vectors = unit(vectors - np.average(vectors, axis=0, weights=counts))
+    vectors = unit_rows(vectors - np.average(vectors, axis=0, weights=counts))
     variances, axes = np.linalg.eigh((vectors.T * (counts / counts.sum())) @ vectors)
-    return unit(vectors @ (axes / np.sqrt(variances + 1e-6)))
+    return unit_rows(vectors @ (axes / np.sqrt(variances + 1e-6)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +103,7 @@ class WordCosine:
     def embed(self, terms: Ragged, weights: np.ndarray | None = None) -> np.ndarray:
         """A unit vector a text, or zeros if none of its words has a vector."""
         weights = np.ones(len(terms.values), np.float32) if weights is None else weights
-        return unit(sum_vectors(self.places[terms.values], np.array(terms.offsets), weights, self.vectors))
+        return unit_rows(sum_vectors(self.places[terms.values], np.array(terms.offsets), weights, self.vectors))
 
     def score(self, candidates: Candidates) -> np.ndarray:
         queries, stored = candidates.contexts.once(self.make_queries), (candidates.rows >= 0).all()

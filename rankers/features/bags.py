@@ -40,7 +40,3 @@ class Bags:
 
 def _keys(owners: np.ndarray, items: np.ndarray) -> np.ndarray:
     return owners.astype(np.int64) << _OWNER_SHIFT | items.astype(np.int64) & ((1 << _OWNER_SHIFT) - 1)
-
-
-def ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    return part / np.maximum(whole, 1e-9)

@@ -10,9 +10,10 @@ from pathlib import Path
 import numba
 import numpy as np
 
-from rankers.dual_encoder import sum_vectors, unit
+from rankers.dual_encoder import sum_vectors
 from rankers.dual_training import unseen_posts
 from rankers.features.batch import FeatureBatch, RankingResources, measured
+from rankers.vectors import unit_rows
 from stc_core.parts import map_array, save_arrays
 from stc_core.protocols import Candidates
 from stc_core.ragged import Ragged
@@ -97,10 +98,10 @@ def train_deep_match(resources: RankingResources, seed: int) -> DeepMatch:
     both = [[comment, own[other]] for comment, other in zip(own, rng.permutation(len(own)), strict=True)]
     candidates = Candidates.of([[post] for post in posts], both)
 
-    common = unit(encoder.table[np.argsort(encoder.grams.idf, kind="stable")[:_CLUSTERED_GRAMS]])
+    common = unit_rows(encoder.table[np.argsort(encoder.grams.idf, kind="stable")[:_CLUSTERED_GRAMS]])
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # a few passes are meant
         clusters = KMeans(min(_TOPICS, len(common)), init="random", n_init=1, max_iter=15, random_state=seed)
-        topics = np.argmax(encoder.table @ unit(clusters.fit(common).cluster_centers_).T, axis=1).astype(np.uint8)
+        topics = np.argmax(encoder.table @ unit_rows(clusters.fit(common).cluster_centers_).T, axis=1).astype(np.uint8)
         local = measured(resources, candidates, lambda batch: _local_matches(batch, topics))
         network = MLPClassifier(hidden_layer_sizes=(_HIDDEN,), learning_rate_init=0.01, max_iter=30, random_state=seed)
         network.fit(local, np.arange(len(local)) % 2 == 0)

@@ -8,10 +8,10 @@ import numba
 import numpy as np
 
 from rankers.bm25 import Bm25
-from rankers.dual_encoder import dots
-from rankers.features.bags import Bags, ratio
+from rankers.features.bags import Bags
 from rankers.features.batch import FeatureBatch
 from rankers.grams import code_points
+from rankers.vectors import dots, ratio
 
 Measure = Callable[[FeatureBatch], np.ndarray]
 Other = Literal["reply", "source"]

@@ -10,8 +10,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from rankers.grams import code_points
-from rankers.hybrid.encoder import Encoded, distinct, unit_rows
+from rankers.hybrid.encoder import Encoded, distinct
 from rankers.hybrid.query import Neighbours
+from rankers.vectors import unit_rows
 from stc_core.ragged import Ragged
 
 Embed = Callable[[Sequence[str]], np.ndarray]  # texts -> unit vectors

@@ -14,17 +14,13 @@ import numpy as np
 from indexer.store import SIDES
 from indexer.text import fold, plain_many
 from rankers.grams import MAX_CHARACTERS, Grams, hash_grams
+from rankers.vectors import unit_rows
 from stc_core.protocols import Side
 from stc_core.ragged import Ragged
 
 _BUCKETS = 4093  # random vectors for unknown units, so that a shared name or emoji still matches
 _READ = 4 * MAX_CHARACTERS  # before markup is taken out
 _LEVELS = 7.5  # stored values have four bits, and stand for -7.5 to 7.5 times their row's scale
-
-
-def unit_rows(vectors: np.ndarray) -> np.ndarray:
-    """Rows of length 1; a zero row stays zero."""
-    return vectors / (np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None] + np.float32(1e-9))
 
 
 def readable(texts: Sequence[str], plain: Sequence[str] | None = None) -> list[str]:

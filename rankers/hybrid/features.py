@@ -4,12 +4,9 @@ import numpy as np
 
 from rankers.hybrid.encoder import Encoded
 from rankers.hybrid.query import Neighbours
+from rankers.vectors import ratio
 
 Features = dict[str, list[np.ndarray | float]]  # by group; a float is the same for every reply
-
-
-def _share(part: np.ndarray, whole: np.ndarray | float) -> np.ndarray:
-    return part / np.maximum(whole, 1e-9)
 
 
 def _largest(texts: Encoded, values: np.ndarray) -> np.ndarray:
@@ -30,14 +27,14 @@ def conversation_features(near: Neighbours, replies: Encoded, sources: np.ndarra
         "form": [
             np.log1p(lengths),
             np.log1p([len(text) for text in replies.texts]),  # with the above, it shows repetition
-            _share(replies.total(idf * units), lengths),
+            ratio(replies.total(idf * units), lengths),
             _largest(replies, idf * units),
-            _share(replies.total(replies.known < 0), replies.hashes.lengths),
+            ratio(replies.total(replies.known < 0), replies.hashes.lengths),
         ],
         "response model": [response @ query.response, response @ query.earlier_response],
         "shared grams": [
             *(
-                _share(replies.total(idf * kind * shared), whole)
+                ratio(replies.total(idf * kind * shared), whole)
                 for kind, own in ((units, post.is_unit), (~units, ~post.is_unit))
                 for whole in (replies.total(idf * kind), post.idf[own].sum())
             ),

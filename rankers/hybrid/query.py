@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from indexer.text import reply_keys
-from rankers.hybrid.encoder import Encoded, Encoder, readable, unit_rows
+from rankers.hybrid.encoder import Encoded, Encoder, readable
+from rankers.vectors import ratio, unit_rows
 from stc_core.protocols import Context
 
 _EARLIER_TURNS = (0.6, 0.3, 0.1)  # the weights of the turns before the last, going back
@@ -49,7 +50,7 @@ def gram_cosines(texts: Encoded, query: Encoded) -> np.ndarray:
     """TF-IDF, with binary term frequencies."""
     squares = texts.idf**2
     lengths = np.sqrt(texts.total(squares) * (query.idf**2).sum())
-    return texts.total(squares * shared_grams(texts, query)) / np.maximum(lengths, 1e-9)
+    return ratio(texts.total(squares * shared_grams(texts, query)), lengths)
 
 
 class Neighbours:

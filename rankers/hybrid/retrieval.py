@@ -7,8 +7,9 @@ import numpy as np
 
 from indexer.corpus import Corpus
 from rankers.hybrid.dense_index import DenseIndex
-from rankers.hybrid.encoder import Encoder, unit_rows
+from rankers.hybrid.encoder import Encoder
 from rankers.hybrid.query import Neighbours, Query
+from rankers.vectors import unit_rows
 from stc_core.protocols import Contexts, Hits, Side
 from stc_core.ragged import Ragged
 

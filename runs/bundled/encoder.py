@@ -14,7 +14,8 @@ from torch import nn
 from torch.nn.functional import cross_entropy, normalize
 
 from rankers.grams import Grams, hash_grams
-from rankers.hybrid.encoder import Table, distinct, readable, unit_rows
+from rankers.hybrid.encoder import Table, distinct, readable
+from rankers.vectors import unit_rows
 from stc_core.ragged import Ragged
 from stc_core.training import Task, Training, train
 

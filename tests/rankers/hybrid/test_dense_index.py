@@ -3,7 +3,7 @@ import pytest
 
 from rankers.hybrid import dense_index
 from rankers.hybrid.dense_index import DenseIndex
-from rankers.hybrid.encoder import unit_rows
+from rankers.vectors import unit_rows
 
 
 def clustered(count, dimensions, rng):

@@ -9,9 +9,10 @@ from sklearn.linear_model import Ridge
 from rankers.hybrid.answers import answer_features, chances
 from rankers.hybrid.bundle import FOLDER, bundle_of
 from rankers.hybrid.conversation import Measured
-from rankers.hybrid.encoder import Table, distinct, unit_rows
+from rankers.hybrid.encoder import Table, distinct
 from rankers.hybrid.fitting import ridge
 from rankers.hybrid.query import Neighbours, Query
+from rankers.vectors import unit_rows
 from stc_core.ragged import Ragged
 
 TEXTS = st.lists(st.text("ab 雪天好?👍[]@#", max_size=12), min_size=1, max_size=5)
