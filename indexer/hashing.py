@@ -9,13 +9,15 @@ from pathlib import Path
 import numba
 import numpy as np
 
-from indexer.strings import Strings
+from indexer.strings import INNER_BREAK, Strings
 from stc_core.parts import map_array, save_arrays
 
 MIXER = np.uint64(0x9E3779B97F4A7C15)
+_SPACE = ord(" ")
 
 
 def hashes(strings: Strings) -> np.ndarray:
+    """A line break counts as a space, so wrapping a text anew changes neither its id nor its judgments."""
     return _hash_rows(strings.lines.values, strings.lines.offsets)
 
 
@@ -73,7 +75,7 @@ def _hash_rows(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     for row in range(len(result)):
         state = MIXER
         for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-            state = (state ^ np.uint64(values[at])) * MIXER
+            state = (state ^ np.uint64(_SPACE if values[at] == INNER_BREAK else values[at])) * MIXER
             state ^= state >> np.uint64(32)
         result[row] = state
     return result

@@ -7,11 +7,11 @@ from pathlib import Path
 import numba
 import numpy as np
 
-from indexer.text.folding import as_lines
 from stc_core.parts import map_array, save_arrays
 from stc_core.ragged import Ragged, offsets_of
 
 LINE_FEED = 10
+INNER_BREAK = 0xFF  # stands for a line feed inside a string: UTF-8 never uses this byte
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,8 +20,11 @@ class Strings:
 
     @classmethod
     def of(cls, texts: Sequence[str]) -> "Strings":
-        """A line feed inside a text becomes a space."""
-        return cls.of_lines((as_lines(texts) + "\n").encode(errors="ignore") if len(texts) else b"")
+        data = "\n".join([*texts, ""]).encode(errors="ignore")
+        if data.count(b"\n") > len(texts):
+            lines = [text.encode(errors="ignore").replace(b"\n", b"%c" % INNER_BREAK) for text in texts]
+            data = b"\n".join([*lines, b""])
+        return cls.of_lines(data)
 
     @classmethod
     def of_lines(cls, data: bytes) -> "Strings":
@@ -62,7 +65,10 @@ def gather(values: np.ndarray, offsets: np.ndarray, rows: np.ndarray) -> np.ndar
 
 
 def _decoded(lines: np.ndarray) -> list[str]:
-    return lines.tobytes().decode().split("\n")[:-1]
+    data = lines.tobytes()
+    if INNER_BREAK in data:
+        return [line.replace(b"%c" % INNER_BREAK, b"\n").decode() for line in data.split(b"\n")[:-1]]
+    return data.decode().split("\n")[:-1]
 
 
 class StringsWriter:

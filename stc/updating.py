@@ -52,7 +52,7 @@ def add_pairs(resources: Resources, sources: Sequence[Source], options: ReadOpti
 def remove_pairs(resources: Resources, ids: Sequence[str], texts: Sequence[str], side: Side | None) -> Removed:
     if side not in (None, *SIDES):
         raise StcError(f"There is no side {side!r}: choose post or comment.")
-    texts, sides = [text.strip().replace("\n", " ") for text in texts], [side] if side else list(SIDES)
+    texts, sides = [text.strip() for text in texts], [side] if side else list(SIDES)
     if not ids and not texts:
         raise StcError("Name what to remove: the ids or the texts of posts or comments.")
     with _edited(resources) as edit:

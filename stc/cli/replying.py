@@ -18,7 +18,7 @@ from stc.cli.common import (
     print_json,
     with_options,
 )
-from stc.cli.showing import explanation, notes, printable, reply_lines
+from stc.cli.showing import explanation, notes, printable_lines, reply_lines
 from stc_core.options import ReplyOptions
 
 app = typer.Typer()
@@ -64,7 +64,8 @@ def chat(workspace: WorkspaceOption = DEFAULT_WORKSPACE, system: SystemOption = 
             replies = opened.reply(turns, spec, 1, **options)
             turns += [best.text for best in replies]
             why = explanation(replies[0]) if replies and options.get("explain") else []
-            lines = [printable(turns[-1]) if replies else "(no reply)", *why]
+            said = printable_lines(turns[-1]) if replies else ["(no reply)"]
+            lines = [*(said if interactive else [" ".join(said)]), *why]  # a pipe gets one line a reply
             print(("stc> " if interactive else "") + "\n     ".join(lines), flush=True)
             for note in notes(replies):
                 print(note, file=sys.stderr)

@@ -18,10 +18,16 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(" ", text)
 
 
+def printable_lines(text: str) -> list[str]:
+    return [printable(line) for line in re.split(r"\r?\n", text)]
+
+
 def reply_lines(replies: Sequence[Reply], explain: bool = False) -> Iterator[str]:
     for rank, reply in enumerate(replies, 1):
         sure = "" if reply.confidence is None else f"{reply.confidence:4.0%}  "
-        yield f"{rank:>2}. {reply.score:7.3f}  {sure}{printable(reply.text)}"
+        start, (first, *more) = f"{rank:>2}. {reply.score:7.3f}  {sure}", printable_lines(reply.text)
+        yield start + first
+        yield from (" " * len(start) + line for line in more)
         if explain:
             yield from (f"{'':13}{line}" for line in explanation(reply))
 
