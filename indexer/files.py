@@ -45,6 +45,10 @@ class TextFile:
     def error(self, line: int, message: str) -> StcError:
         return StcError(f"{self.path}, line {line}: {message}")
 
+    def is_named(self, *suffixes: str) -> bool:
+        """`.gz` may follow."""
+        return self.path.name.lower().removesuffix(".gz").endswith(suffixes)
+
     def chunks(self) -> Iterator[str]:
         """The text, cut anywhere."""
         return self._chunks

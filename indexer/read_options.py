@@ -17,8 +17,8 @@ class ReadOptions:
 
     encoding: str = option("utf-8", "The input files' encoding, such as gb18030 or utf-16.")
     format: str | None = option(None, f"The files' form, where it is ambiguous: {', '.join(FORMATS)}.")
-    post_column: str | None = option(None, "The column or key that holds the post.")
-    comment_column: str | None = option(None, "The column or key that holds the comment.")
+    post_column: str | None = option(None, "The column or key that holds the post; with no header, its number.")
+    comment_column: str | None = option(None, "The column or key that holds the comment; with no header, its number.")
     turn_column: str | None = option(None, "Each row is one turn of a dialogue, and this column holds its text.")
     sheet: str | None = option(None, "The sheet to read, if a workbook has several.")
     fill_down: bool = option(False, "A row with an empty post belongs to the post above it, as with merged cells.")

@@ -87,6 +87,12 @@ def find_table(file: TextFile, columns: Columns, optional: Collection[str] = ())
     return None
 
 
+def numbered_table(file: TextFile, delimiter: str, places: dict[str, int], titles: int = 0) -> Table:
+    """Rows with no header, whose columns go by their numbers."""
+    width = max(1 + max(places.values()), *map(len, split_head(file.head, delimiter)))
+    return Table(file, delimiter, titles, [str(number) for number in range(1, width + 1)], places)
+
+
 def read_table(path: str | Path, columns: Columns, optional: Collection[str] = (), encoding: str = "utf-8") -> Table:
     table = find_table(TextFile(path, encoding), columns, optional)
     if table is None:

@@ -5,8 +5,6 @@ from indexer.readers.corpora import (
     preview,
     read_corpus,
     read_dialogues,
-    read_pairs,
-    read_parallel,
     read_referenced_dialogues,
 )
 from indexer.readers.previews import Preview
@@ -26,8 +24,6 @@ __all__ = [
     "preview",
     "read_corpus",
     "read_dialogues",
-    "read_pairs",
-    "read_parallel",
     "read_referenced_dialogues",
     "read_selection",
     "read_topics",

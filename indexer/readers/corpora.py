@@ -8,7 +8,7 @@ from indexer.files import TextFile
 from indexer.pairs import PairBatch
 from indexer.read_options import DEFAULTS, NAME_COLUMNS, ReadOptions
 from indexer.readers import delimited
-from indexer.readers.headed import find_header, read_headed
+from indexer.readers.headed import find_header, numbered_columns, read_headed
 from indexer.readers.json_values import looks_like_json, read_values
 from indexer.readers.objects import InMemory
 from indexer.readers.parallel import read_halves
@@ -22,15 +22,9 @@ from stc_core.errors import StcError
 from stc_core.progress import log
 
 
-def read_pairs(corpus: Any, options: ReadOptions = DEFAULTS) -> Iterator[PairBatch]:
-    """The pairs of anything that `stc.index` takes: paths, data frames, data sets, or pairs or dicts in an iterable."""
-    for source in find_corpora(corpus):
-        yield from read_corpus(source, options)
-
-
-def read_corpus(path: str | Source, options: ReadOptions = DEFAULTS) -> Iterator[PairBatch]:
-    """The pairs of a file, of a folder, or of one of the sources that `find_corpora` gave. Logs a preview of each."""
-    for source in _sources(path):
+def read_corpus(corpus: Any, options: ReadOptions = DEFAULTS) -> Iterator[PairBatch]:
+    """The pairs of anything that `stc.index` takes, or of a source that `find_corpora` gave. Logs a preview of each."""
+    for source in _sources(corpus):
         shown = False
         for batch in _batches(source, options):
             if not shown and (found := Preview.of(batch)).pairs:
@@ -47,15 +41,9 @@ def preview(source: Source, options: ReadOptions = DEFAULTS) -> Preview:
     raise StcError(f"{' and '.join(source_names(source))}: no pair has both a post and a comment")
 
 
-def read_parallel(posts: str | Path, comments: str | Path, options: ReadOptions = DEFAULTS) -> Iterator[PairBatch]:
-    return read_corpus((Path(posts), Path(comments)), options)
-
-
 def read_dialogues(path: str | Source, options: ReadOptions = DEFAULTS) -> Iterator[list[str]]:
     """Lists of two or more turns, none of them empty. A pair is a dialogue of two turns."""
-    for source in _sources(path):
-        for records in _read(source, options):
-            yield from filter(all, map(records.turns, range(len(records.posts))))
+    return (dialogue.turns for dialogue in read_referenced_dialogues(path, options))
 
 
 def read_referenced_dialogues(path: str | Source, options: ReadOptions = DEFAULTS) -> Iterator[Dialogue]:
@@ -65,52 +53,48 @@ def read_referenced_dialogues(path: str | Source, options: ReadOptions = DEFAULT
             yield from records.dialogues()
 
 
-def _sources(path: str | Source) -> list[Source]:
-    return [path] if isinstance(path, tuple | InMemory) else find_corpora(path)
+def _sources(corpus: Any) -> list[Source]:
+    are_halves = isinstance(corpus, tuple) and len(corpus) == 2 and all(isinstance(half, Path) for half in corpus)
+    return [corpus] if are_halves or isinstance(corpus, InMemory) else find_corpora(corpus)
 
 
 def _batches(source: Source, options: ReadOptions) -> Iterator[PairBatch]:
     name = source.name if isinstance(source, InMemory) else str(source[1] if isinstance(source, tuple) else source)
-    for records in _read(source, options):
+    for records in _read(source, options, as_pairs=True):
         yield from records.pair_batches(name)
 
 
-def _read(source: Source, options: ReadOptions) -> Iterator[Records]:
+def _read(source: Source, options: ReadOptions, as_pairs: bool = False) -> Iterator[Records]:
     if isinstance(source, InMemory):
         stretches = RecordReader(source.name, options, "record").read(source.values())
     elif isinstance(source, tuple):
         stretches = read_halves(*(TextFile(half, options.encoding, options.sheet) for half in source))
     else:
-        stretches = _read_file(TextFile(source, options.encoding, options.sheet), options)
+        stretches = _read_file(TextFile(source, options.encoding, options.sheet), options, as_pairs)
     return without_segmenter_spaces(stretches)
 
 
-def _read_file(file: TextFile, options: ReadOptions) -> Iterator[Records]:
-    form = options.format
-    if form == "yaml" or (form is None and {".yml", ".yaml"} & {each.lower() for each in file.path.suffixes[-2:]}):
+def _read_file(file: TextFile, options: ReadOptions, as_pairs: bool) -> Iterator[Records]:
+    form, head = options.format, [line.strip() for line in file.head]
+    if form == "yaml" or (form is None and file.is_named(".yml", ".yaml")):
         return RecordReader(str(file.path), options, "from line").read(read_yaml(file))
     if form == "json" or (form is None and looks_like_json(file)):
         return RecordReader(str(file.path), options).read(read_values(file))
-    if form in (None, "table") and (headed := find_header(file, options)):
+    if form in (None, "table") and (headed := numbered_columns(file, options) or find_header(file, options)):
         return read_headed(*headed, options)
-    head = [line.strip() for line in file.head]
     if form == "table" or (form is None and options.named_columns):
         wanted = " and ".join(map(repr, options.named_columns)) or "a post and a comment"
         first = next(filter(None, head), "")[:200]
         raise StcError(
             f"{file.path}: no header with {wanted} makes pairs (the first line is {first!r}); {NAME_COLUMNS}"
         )
-    if form == "tsv" or not any(head):
-        return delimited.read_turns(file, "\t")
-    if form == "csv":
-        return delimited.read_turns(file, delimited.likeliest_delimiter(file.head))
-    if form is None:
-        delimiter = delimited.find_delimiter(file)
-        # A table may have blank lines, and a tab beats a bar: those two forms come last.
-        outranked = {"\t": ("bars", "blocks"), None: ()}.get(delimiter, ("blocks",))
-        form = next((name for name, known in FORMS.items() if name not in outranked and known.fits(head)), None)
-        if form is None and delimiter:
-            return delimited.read_without_header(file, delimiter, options)
+    if form in ("tsv", "csv", "bars") or not any(head):
+        delimiter = delimited.likeliest_delimiter(file.head) if form == "csv" else "|" if form == "bars" else "\t"
+        return delimited.read_turns(file, delimiter)
+    form = form or next((name for name, known in FORMS.items() if known.fits(head)), None)
+    # A table may have blank lines too.
+    if not options.format and form in (None, "blocks") and (found := delimited.find_delimiter(file)):
+        return delimited.read_without_header(file, found, options, as_pairs)
     if form is None:
         delimited.refuse_unknown_header(file, delimited.likeliest_delimiter(file.head))
         raise StcError(

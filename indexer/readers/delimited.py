@@ -2,114 +2,176 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain, groupby
+from itertools import chain, groupby, zip_longest
 
 from indexer.files import HEAD_LINES, TextFile
 from indexer.read_options import HEADERLESS, NAME_COLUMNS, ReadOptions
 from indexer.readers import names
-from indexer.readers.labels import BINARY, Labels
-from indexer.readers.layout import ENOUGH_ROWS
+from indexer.readers.labels import Labels, level_of
+from indexer.readers.layout import ENOUGH_ROWS, mostly
 from indexer.readers.records import Entry, Records, gather
-from indexer.readers.turns import END_OF_UTTERANCE, RecordError, split_at_markers, without_markers
+from indexer.readers.turns import RecordError, split_at_markers, without_markers
 from indexer.tables import plain_name, split_grid, split_head, split_rows, split_tabs, tab_blocks
 from stc_core.errors import StcError
 
 ID = re.compile(r"(?=\D*\d)[A-Za-z0-9][A-Za-z0-9_.:-]*")
-_NOT_TEXT = re.compile(rf"{ID.pattern}|[-+]?\d[\d/.:, 年月日-]*([AP]M)?|https?://[!-~]+")
+_NOT_TEXT = re.compile(
+    rf"{ID.pattern}|(?:[A-Z][a-z][a-z] [A-Z][a-z][a-z] )?[-+]?\d[\d/.:, 年月日万%TZ+-]*([AP]M)?|https?://[!-~]+"
+)
 _COLUMN_NAME = re.compile(r"[A-Za-z]+(_[A-Za-z]+)*_?\d?|[\u4e00-\u9fff]{2,4}")
-_ONLY_A_COLUMN_NAME = re.compile(r"[A-Za-z]+(_[A-Za-z]+)+|[\u4e00-\u9fff]{2}(内容|文本|编号|名称|ID|id)")
+_ONLY_A_COLUMN_NAME = re.compile(
+    r"([a-z]+(_[a-z]+)+|(\w+ ){0,2}(question|answer|response)s?|[\u4e00-\u9fff]{2}(内容|文本|编号|名称|id|问题|答案))"
+    r"(\s*[(（].*)?",
+    re.IGNORECASE,
+)
 _EVERY_CELL = "no header: each cell is a turn, and answers the one before it"
 
 
 def find_delimiter(file: TextFile) -> str | None:
-    """Prose has commas too, so they count only where each row has just one, or in a file named .csv."""
+    """Prose has commas too, so they count only where all rows have as many, or in a file named .csv."""
     lines = [line for line in file.head if line.strip()]
     if 2 * sum("\t" in line.strip(" ") for line in lines) >= len(lines):
         return "\t"
+    barred = sum(len(_split_bars(line)) > 1 and line[0] != "|" and '"|"' not in line for line in lines)
+    if 10 * barred >= 9 * len(lines):  # but not as in Markdown, or between quoted cells
+        return "|"
     delimiter = likeliest_delimiter(file.head)
-    rows = _head_rows(file, delimiter)
-    if ".csv" in (suffix.lower() for suffix in file.path.suffixes):
-        return delimiter if any(len(row) > 1 for row in rows) else None
-    is_prose = 2 * sum(f"{delimiter} " in line for line in lines) > len(lines)
-    return delimiter if len(rows) >= ENOUGH_ROWS and not is_prose and all(len(row) == 2 for row in rows) else None
+    widths = list(map(len, head_rows(file, delimiter)))
+    is_prose = len(widths) < ENOUGH_ROWS or 2 * sum(f"{delimiter} " in line for line in lines) > len(lines)
+    is_table = file.is_named(".csv") or (len(set(widths)) == 1 and not is_prose)
+    return delimiter if is_table and max(widths, default=0) > 1 else None
 
 
 def likeliest_delimiter(lines: Sequence[str]) -> str:
     return max(";,", key=lambda delimiter: sum(len(row) > 1 for row in split_head(lines, delimiter)))
 
 
+def head_rows(file: TextFile, delimiter: str) -> list[list[str]]:
+    rows = list(map(unpadded, split_head(file.head, delimiter)))
+    return rows[:-1] if len(file.head) == HEAD_LINES and len(rows) > 1 else rows  # the last may be cut short
+
+
+def unpadded(cells: list[str], keep: int = 2) -> list[str]:
+    """A spreadsheet pads short rows."""
+    while len(cells) > keep and not cells[-1]:
+        cells = cells[:-1]
+    return cells
+
+
 def read_turns(file: TextFile, delimiter: str) -> Iterator[Records]:
     """Every cell is a turn."""
-    if delimiter != "\t":
+    if delimiter == "|":
+        yield from gather((_split_bars(line) for _, line in file.lines() if line.strip()), _EVERY_CELL)
+    elif delimiter != "\t":
         yield from gather((cells for _, cells in split_rows(file, delimiter)), _EVERY_CELL)
-        return
-    for number, block in tab_blocks(file):
-        if grid := split_grid(block, 2):
-            yield Records(grid[0], grid[1], reading=_EVERY_CELL)
-        else:
-            yield from gather((cells for _, cells in split_tabs(number, block)), _EVERY_CELL)
+    else:
+        for number, block in tab_blocks(file):
+            if grid := split_grid(block, 2):
+                yield Records(grid[0], grid[1], reading=_EVERY_CELL)
+            else:
+                yield from gather((cells for _, cells in split_tabs(number, block)), _EVERY_CELL)
 
 
-def read_without_header(file: TextFile, delimiter: str, options: ReadOptions) -> Iterator[Records]:
+def _split_bars(line: str) -> list[str]:
+    """A bar with no spaces around it parts turns only if it is the line's one bar."""
+    turns = line.split("|") if line.count("|") == 1 else f" {line.strip().removesuffix('|')} ".split(" | ")
+    return list(map(str.strip, turns))
+
+
+def read_without_header(file: TextFile, delimiter: str, options: ReadOptions, as_pairs: bool) -> Iterator[Records]:
     """Cells are turns, but for columns of labels, ids, numbers or times."""
-    rows = _head_rows(file, delimiter)
-    as_turns = f"{HEADERLESS[delimiter]} if every cell is a turn"
     refuse_unknown_header(file, delimiter)
-    if delimiter != "\t" and any(len(row) != 2 for row in rows):
-        raise StcError(f"{file.path}: no header names a post and a comment column; add one, or give {as_turns}")
-    full = [row for row in rows if sum(map(bool, row)) > 1]
-    width = min(map(len, full), default=0)
-    if len(full) > 1 and width > 2:
-        for label in (0, -1):
-            if all(BINARY.fullmatch(row[label]) for row in full):
-                return _labelled(file, label, options)
-    other = [place for place in range(width) if all(_NOT_TEXT.fullmatch(row[place]) for row in full)]
-    texts = [place for place in range(width) if place not in other]
-    if other and width == 2 and len(full) >= ENOUGH_ROWS and "://" not in full[0][other[0]]:
+    rows = [row for row in head_rows(file, delimiter) if sum(map(bool, row)) > 1]
+    columns, others = columns_of(rows)
+    texts = {at: cells for at, cells in enumerate(columns) if cells and at not in others}
+    ends = [0, -1, *(at for at in others if at < min(texts, default=0))] if len(rows) > 1 else []
+    label = next(
+        (at for at in ends if mostly(len(row) > max(at, 2) and level_of(row[at]) in (0, 1) for row in rows)), None
+    )
+    if rows and (doubt := _doubt(rows, texts, delimiter, label is not None, as_pairs)):
+        shown = ", ".join(f"{number} = {cell[:20]!r}" for number, cell in enumerate(max(rows[:5], key=len)[:30], 1))
         raise StcError(
-            f"{file.path} holds ids and texts, not pairs; give it with its other half as --posts FILE --comments FILE, "
-            f"or give {as_turns}"
+            f"{file.path} has no header, and {doubt} ({shown}); give the columns' numbers as --post-column and "
+            f"--comment-column, or as --turn-column if each row is one turn; or give {HEADERLESS[delimiter]} if every "
+            "cell is a turn"
         )
-    for place in texts:
-        column = [row[place] for row in full]
-        if (place == texts[0] and _are_speakers(column)) or (len(texts) > 2 and _are_categories(column)):
-            raise StcError(
-                f"{file.path}: column {place + 1} seems to hold speakers' names or categories; put a header above the "
-                f"rows, such as `speaker`, `text` or `post`, `comment`, `category`, or give {as_turns}"
-            )
-    cells = (cells for _, cells in split_rows(file, delimiter))
-    if other == [0, 2] and all(len(row) == 4 and ID.fullmatch(row[0]) and ID.fullmatch(row[2]) for row in full):
-        entries = (Entry([row[1], row[3]], row[0], row[2]) for row in (row + [""] * 3 for row in cells))
-        return gather(entries, "no header: the columns are post id, post, comment id, comment")
-    if other and len(texts) > 1 and len(full) > 1:
-        left_out = ", ".join(str(place + 1) for place in other)
-        reading = f"{_EVERY_CELL}; column {left_out} holds no text, and is left out"
-        return gather(([cell for place, cell in enumerate(row) if place not in other] for row in cells), reading)
-    return read_turns(file, delimiter)
+    if delimiter != "\t" or (label is None and (not others or len(texts) < 2)):
+        return read_turns(file, delimiter)
+    if label is None and list(texts) == [1, 3] and all(_are_ids(columns[at - 1], texts[at]) for at in texts):
+        padded = (cells + [""] * 3 for _, cells in split_rows(file, delimiter))
+        entries = (Entry([row[1], row[3]], row[0], row[2]) for row in padded)
+        return gather(entries, "no header: columns 1 to 4 are post id, post, comment id, comment")
+    reading = _EVERY_CELL + "".join(f"; column {at + 1} holds no text, and is left out" for at in others if at != label)
+    reading += "" if label is None else f"; {'the last column' if label < 0 else f'column {label + 1}'} is a label"
+    return gather(_text_cells(file, others, label, options), reading)
+
+
+def columns_of(rows: list[list[str]]) -> tuple[list[list[str]], list[int]]:
+    """Each column's filled cells, and which columns hold no text."""
+    columns = [list(filter(None, column)) for column in zip_longest(*rows)]
+    enough = min(len(rows), 2 + len(rows) // 5)  # the longest dialogue may end in a 233
+    return columns, [
+        at for at, cells in enumerate(columns) if len(cells) >= enough and mostly(map(_NOT_TEXT.fullmatch, cells))
+    ]
+
+
+def _doubt(rows: list[list[str]], texts: dict[int, list[str]], delimiter: str, labelled: bool, as_pairs: bool) -> str:
+    """Why these columns of texts may not be turns. Labelled rows repeat their context, so only the last can tell."""
+    wide = sum(len(row) > 2 for row in rows)
+    if delimiter != "\t" and wide > (len(rows) // 2 if delimiter == "|" else 0):  # a text may hold a bar
+        return "more than two columns"
+    if len(texts) < 2 and len(rows) >= ENOUGH_ROWS and "://" not in rows[0][-1]:
+        return "one column of texts, which may be half of a corpus for --posts FILE --comments FILE"
+    for at in list(texts)[-1 if labelled else 0 :]:
+        if (at == min(texts) and _are_speakers(texts[at])) or (len(texts) > 2 and _are_categories(texts[at])):
+            return f"column {at + 1} seems to hold speakers' names or categories"
+    if as_pairs and not labelled and len(texts) > 2 and len(set(map(len, rows))) == 1 and len(rows) >= ENOUGH_ROWS:
+        return f"{len(texts)} texts in every row, where dialogues would differ in length"
+    return ""
+
+
+def _text_cells(file: TextFile, others: list[int], label: int | None, options: ReadOptions) -> Iterator[list[str]]:
+    labels = Labels()
+    for number, cells in split_rows(file, "\t"):
+        cells = unpadded(cells + [""] * len(others), keep=max(label or 0, 1) + 1)
+        try:
+            if label is not None and not (options.ignore_labels or labels.keeps(cells[label])):
+                continue
+        except RecordError as error:
+            raise file.error(number, str(error)) from None
+        turns = [cell for at, cell in enumerate(cells) if at not in others and label not in (at, at - len(cells))]
+        yield [*chain(*map(split_at_markers, turns[:-1])), *map(without_markers, turns[-1:])]
+    labels.report(str(file.path))
 
 
 def refuse_unknown_header(file: TextFile, delimiter: str) -> None:
-    rows = [row for row in _head_rows(file, delimiter) if sum(map(bool, row)) > 1]
+    rows = [row for row in head_rows(file, delimiter) if sum(map(bool, row)) > 1]
     if rows and _is_header([cell for cell in rows[0] if cell], rows[1:]):
         raise StcError(
-            f"{file.path}: no post and comment among the columns {rows[0][:12]}; {NAME_COLUMNS}; "
+            f"{file.path}: no post and comment among the columns {rows[0][:30]}; {NAME_COLUMNS}; "
             f"or give {HEADERLESS[delimiter]} if that line is no header"
         )
 
 
 def _is_header(first: list[str], body: list[list[str]]) -> bool:
-    words = [cell for cell in first if cell[-1] not in "?!.？！。"]
+    """A known name, or bare words that are unlike what stands below them."""
+    words = [cell for cell in first if not names.is_sentence(cell)]
     if any(plain_name(cell) in names.ANY or _ONLY_A_COLUMN_NAME.fullmatch(cell) for cell in words):
         return True
     if not body or not all(map(_COLUMN_NAME.fullmatch, first)):
         return False
-    cells = list(chain(*body))
     if len(first) > 2 and all(len(row) == len(first) for row in body):
-        has_numbers = any(all(map(_NOT_TEXT.fullmatch, column)) for column in zip(*body, strict=True))
-        if has_numbers or max(map(len, cells)) > 1.5 * max(map(len, first)):
-            return True
-    is_english = "".join(first).isascii() and not {"na", "null", "nan", "none"} & set(map(plain_name, first))
-    return is_english and len(body) > 1 and not any("".join(row).isascii() for row in body)
+        return bool(columns_of(body)[1]) or max(map(len, chain(*body))) > 1.5 * max(map(len, first))
+    return "".join(first).isascii() and len(body) > 1 and not any("".join(row).isascii() for row in body)
+
+
+def _are_ids(cells: list[str], texts: list[str]) -> bool:
+    """Unlike a count or a date, an id belongs to one text."""
+    return all(map(ID.fullmatch, cells)) and len(set(zip(cells, texts, strict=False))) == len(set(cells))
+
+
+def _are_categories(cells: list[str]) -> bool:
+    return 3 * len(set(cells)) <= len(cells) and max(map(len, cells)) <= 16
 
 
 def _are_speakers(cells: list[str]) -> bool:
@@ -117,35 +179,3 @@ def _are_speakers(cells: list[str]) -> bool:
     distinct, stretches = set(cells), len(list(groupby(cells)))
     are_names = all(len(cell) <= 12 and cell.isalpha() for cell in distinct)
     return are_names and 1 < len(distinct) <= 4 and stretches >= 2 * len(distinct)
-
-
-def _are_categories(cells: list[str]) -> bool:
-    return len(cells) >= ENOUGH_ROWS and 3 * len(set(cells)) <= len(cells) and max(map(len, cells)) <= 16
-
-
-def _labelled(file: TextFile, place: int, options: ReadOptions) -> Iterator[Records]:
-    def dialogues() -> Iterator[list[str]]:
-        for number, cells in split_rows(file, "\t"):
-            cells = _unpadded(cells)
-            label = cells.pop(place)
-            try:
-                if options.ignore_labels or labels.keeps(label):
-                    marked = any(END_OF_UTTERANCE in cell for cell in cells)
-                    yield [*chain(*map(split_at_markers, cells[:-1])), without_markers(cells[-1])] if marked else cells
-            except RecordError as error:
-                raise file.error(number, str(error)) from None
-
-    labels = Labels()
-    yield from gather(dialogues(), f"{_EVERY_CELL}; the {'last' if place else 'first'} column is a label")
-    labels.report(str(file.path))
-
-
-def _head_rows(file: TextFile, delimiter: str) -> list[list[str]]:
-    rows = list(map(_unpadded, split_head(file.head, delimiter)))
-    return rows[:-1] if len(file.head) == HEAD_LINES and len(rows) > 1 else rows  # the last may be cut short
-
-
-def _unpadded(cells: list[str]) -> list[str]:
-    while len(cells) > 2 and not cells[-1]:
-        cells = cells[:-1]
-    return cells

@@ -5,33 +5,48 @@ from dataclasses import replace
 
 from indexer.files import TextFile
 from indexer.read_options import HEADERLESS, ReadOptions
+from indexer.readers.delimited import find_delimiter
 from indexer.readers.layout import Layout, find_layout
 from indexer.readers.names import is_sentence
 from indexer.readers.records import Records
 from indexer.readers.structured import RecordReader
 from indexer.readers.turns import END_OF_UTTERANCE, RecordError
-from indexer.tables import DELIMITERS, MAX_TITLE_LINES, Table, split_head, split_line
+from indexer.tables import DELIMITERS, MAX_TITLE_LINES, Table, numbered_table, split_head, split_line
 from stc_core.progress import log
 
 _Batches = Iterator[tuple[Sequence[int], dict[str, list[str]]]]
+
+
+def numbered_columns(file: TextFile, options: ReadOptions) -> tuple[Table, Layout] | None:
+    """Columns that the user gave by number, unless a header calls them so, as pandas' does."""
+    named = options.named_columns
+    if not (named and all(map(str.isdecimal, named)) and (delimiter := find_delimiter(file))):
+        return None
+    rows = split_head(file.head, delimiter)
+    if not rows or set(named) <= set(rows[0]):
+        return None
+    layout = find_layout([str(number) for number in range(1, max(map(len, rows)) + 1)], [], options)
+    return (numbered_table(file, delimiter, {name: int(name) - 1 for name in named}), layout) if layout else None
 
 
 def find_header(file: TextFile, options: ReadOptions) -> tuple[Table, Layout] | None:
     for number, line in enumerate(file.head[:MAX_TITLE_LINES], 1):
         for delimiter in DELIMITERS if line.startswith("|") else f"{DELIMITERS}|":
             header = split_line(line, delimiter)
+            if line.count('"') % 2:  # a name that is wrapped in its cell
+                header = next(iter(split_head(file.head[number - 1 : number + 9], delimiter)), header)
+            end = number + "".join(header).count("\n")
             if len(header) < 2 and not (options.turn_column and delimiter == "\t"):
                 continue
-            rows = split_head(file.head[number : number + 50], delimiter)
+            rows = split_head(file.head[end : end + 50], delimiter)
             sample = [dict(zip(header, row + [""] * len(header), strict=False)) for row in rows if row != header]
             try:
                 layout = find_layout(header, sample, options)
             except RecordError as error:
                 raise file.error(number, str(error)) from None
             if layout and _is_header(file, number, delimiter, layout, options):
-                return Table(
-                    file, delimiter, number, header, {name: header.index(name) for name in layout.columns}
-                ), layout
+                places = {name: header.index(name) for name in layout.columns}
+                return Table(file, delimiter, end, header, places), layout
     return None
 
 
@@ -89,10 +104,8 @@ def _pairs(file: TextFile, layout: Layout, batches: _Batches) -> Iterator[Record
     for numbers, columns in batches:
         posts, comments = columns[layout.post or ""], columns[layout.comment or ""]
         ids = [columns[name] if name and any(columns[name]) else None for name in (layout.post_id, layout.comment_id)]
-        for side, given, texts in zip(("post", "comment"), ids, (posts, comments), strict=True):
-            for row in range(len(given)) if given and not all(given) else ():
-                if given and not given[row] and posts[row] and comments[row]:
-                    raise file.error(
-                        numbers[row], f"the {side} {texts[row][:20]!r} has no id; fill it in or drop the column"
-                    )
+        for given, texts in zip(ids, (posts, comments), strict=True):
+            for row, name in enumerate(given) if given and not all(given) else ():
+                if not name and posts[row] and comments[row]:
+                    raise file.error(numbers[row], f"{texts[row][:20]!r} has no id; fill it in or drop the column")
         yield Records(posts, comments, ids[0], ids[1], reading=str(layout))

@@ -8,7 +8,6 @@ from typing import Any
 from indexer.files import MAX_LINE, TextFile
 from stc_core.errors import StcError
 
-MAX_DEPTH = 100
 MAX_VALUE = 4 * MAX_LINE  # characters in one item of an array, or in an object around the arrays
 
 # Numbers stay as they were written: 233 is a comment, and 1.10 is not 1.1.
@@ -16,12 +15,12 @@ _decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda
 _STARTS_AS_JSON = re.compile(r'\s*(\{\s*("|\}|\Z)|\[\s*(["{]|\]\s*\Z|\[\s*["\[\]{]|\Z|(-?\d+|null)\s*,))')
 _ARRAY_OF_RECORDS = re.compile(r"\[\s*[\[\]{]")
 _NOT_SPACE = re.compile(r"[^ \t\r\n\ufeff]")
-_TOO_DEEP = f"JSON nested deeper than the limit of {MAX_DEPTH} levels; export a flat list of pairs"
+TOO_DEEP = "records nested too deeply; export a flat list of pairs"
 
 
 def looks_like_json(file: TextFile) -> bool:
     """By its content, where `[哈哈]` or `{图片}` may open a plain comment, or else by its name."""
-    named = {".json", ".jsonl", ".ndjson"} & {suffix.lower() for suffix in file.path.suffixes[-2:]}
+    named = file.is_named(".json", ".jsonl", ".ndjson")
     start = "\n".join(file.head[:20]).lstrip()
     return bool(_STARTS_AS_JSON.match(start) or (named and "\t" not in start.partition("\n")[0]))
 
@@ -46,24 +45,12 @@ def _line_values(file: TextFile) -> Iterator[tuple[int, Any]]:
             except json.JSONDecodeError as error:
                 raise _broken(file, number, error.msg) from None
             except RecursionError:
-                raise file.error(number, _TOO_DEEP) from None
-            if end > 2 * MAX_DEPTH and _too_deep(value, line):
-                raise file.error(number, _TOO_DEEP)
+                raise file.error(number, TOO_DEEP) from None
             yield number, value
 
 
 def _broken(file: TextFile, line: int, cause: str) -> StcError:
     return file.error(line, f"broken JSON ({cause.removesuffix(' at').lower()}); mend it or export the file again")
-
-
-def _too_deep(value: Any, text: str) -> bool:
-    if text.count("[") + text.count("{") <= MAX_DEPTH:
-        return False
-    level = [value]
-    for _ in range(MAX_DEPTH):
-        groups = (item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list))
-        level = [item for group in groups for item in group if isinstance(item, dict | list)]
-    return bool(level)
 
 
 class _Document:
@@ -102,14 +89,12 @@ class _Document:
                 value, end = _decode(self.text, self.place)
                 break
             except RecursionError:
-                raise self.file.error(self.line, _TOO_DEEP) from None
+                raise self.file.error(self.line, TOO_DEEP) from None
             except json.JSONDecodeError as error:
                 cut_short = error.pos > len(self.text) - 16 or error.msg.startswith("Unterminated")
                 line = self.line + self.text.count("\n", self.place, error.pos)
                 if not (cut_short and self._grow()):
                     raise _broken(self.file, line, error.msg) from None
-        if end - self.place > 2 * MAX_DEPTH and _too_deep(value, self.text[self.place : end]):
-            raise self.file.error(self.line, _TOO_DEEP)
         self._move(end)
         return value
 

@@ -1,11 +1,7 @@
 """Rows that carry a label, as in response selection data: those labelled wrong are no replies."""
 
-import re
-
 from indexer.readers.turns import RecordError
 from stc_core.progress import log
-
-BINARY = re.compile(r"[01](\.0+)?")
 
 
 class Labels:
@@ -14,10 +10,11 @@ class Labels:
         self._class = ""
 
     def keeps(self, label: str) -> bool:
-        level = _level(label)
+        """A label that is no number, such as a category's name, keeps its row."""
+        level = level_of(label)
         wrong = level in (0, -1)
         self._wrong += wrong
-        self._class = label if level > 1 and label[0] not in "Ll" else self._class
+        self._class = label if level and level > 1 and label[0] not in "Ll" else self._class
         if self._wrong and self._class:
             raise RecordError(
                 f"the labels include 0 and {self._class}, so 0 may be a class or a wrong reply; "
@@ -32,9 +29,8 @@ class Labels:
             )
 
 
-def _level(label: str) -> float:
-    """A label that is no number, such as a category's name, keeps its row."""
+def level_of(label: str) -> float | None:
     try:
-        return float(label.lower().replace("false", "0").replace(",", ".").removeprefix("l"))
+        return float(label.lower().replace("false", "0").replace("true", "1").replace(",", ".").removeprefix("l"))
     except ValueError:
-        return 1
+        return None

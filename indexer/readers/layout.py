@@ -1,7 +1,7 @@
 """Which column holds what: one rule for tables, JSON, Parquet and data frames."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from typing import Any
 
@@ -37,6 +37,12 @@ class Layout:
 
     def __str__(self) -> str:
         return ", ".join(f"{role.replace('_', ' ')} = {name!r}" for role, name in vars(self).items() if name)
+
+
+def mostly(signs: Iterable[object]) -> bool:
+    """Four in five, since a real column has the odd `n/a` or `#REF!`."""
+    found = list(map(bool, signs))
+    return 5 * sum(found) >= 4 * len(found) > 0
 
 
 def find_layout(header: Sequence[str], sample: Sequence[Mapping[str, Any]], options: ReadOptions) -> Layout | None:
@@ -109,12 +115,12 @@ class _Columns:
         texts = [name for name in found if not self._holds_counts(name, rivals=len(found) > 1)]
         if len(texts) > 1:
             raise RecordError(
-                f"{' and '.join(map(repr, texts))} could each be the {role}, among {self._header[:12]}; "
+                f"{' and '.join(map(repr, texts))} could each be the {role}, among {self._header[:30]}; "
                 f"choose with --{role}-column"
             )
         return self.take(texts[0]) if texts else None
 
     def _holds_counts(self, name: str, rivals: bool) -> bool:
-        values = [str(row[name]) for row in self._sample if row[name] not in ("", None)]
+        values = [str(row[name]) for row in self._sample if row[name] not in ("", None, name)]  # Weibo shows 评论 for 0
         enough = 1 if rivals or self._free[name] in names.PLURAL_COMMENT else ENOUGH_ROWS
-        return len(values) >= enough and all(map(_COUNT.fullmatch, values))
+        return len(values) >= enough and mostly(map(_COUNT.fullmatch, values))

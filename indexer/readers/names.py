@@ -36,14 +36,15 @@ ROLE = _names("role from")
 SPEAKER = ROLE + _names("speaker speaker_idx speaker_id sender character 说话人 发言人 发送者 发送人 角色")
 AUTHOR = _names("user user_id user_name author name nickname 用户 用户名 昵称 作者 姓名")
 DIALOGUE_ID = _names(
-    "dialogue_id dialog_id conversation_id conv_id session_id chat_id thread_id session 对话id 对话编号 会话id 会话编号"
+    "dialogue_id dialog_id conversation_id conv_id session_id chat_id thread_id ticket_id case_id session "
+    "对话id 对话编号 会话id 会话编号 工单号 工单id"
 )
 TURN_NUMBER = _names("utterance_idx utterance_id turn turn_id turn_idx turn_index turn_number 轮次")
 
 
 def is_sentence(cell: str) -> bool:
     """Such as "Question?", which is a turn though `plain_name` makes a column's name of it."""
-    return cell.endswith(tuple("?!？！。"))
+    return cell.endswith(tuple("?!.？！。"))
 
 
 # A first row that holds one of these is a header, though it may name no post or comment.

@@ -1,6 +1,5 @@
 """Response selection files: contexts, each with candidates that are labelled right or wrong."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, dropwhile, groupby
@@ -8,14 +7,16 @@ from pathlib import Path
 
 from indexer.files import TextFile
 from indexer.readers import names
+from indexer.readers.delimited import columns_of, find_delimiter, head_rows, likeliest_delimiter, unpadded
 from indexer.readers.json_values import looks_like_json, read_values
+from indexer.readers.labels import level_of
+from indexer.readers.layout import ENOUGH_ROWS
 from indexer.readers.segmented import Spacing
 from indexer.readers.turns import RecordError, as_text, split_at_markers, without_markers
 from indexer.tables import Row, find_table, pick, split_rows
 from stc_core.errors import StcError
 
 GROUP = 10  # Douban's candidates a context
-_LABEL = re.compile(r"[L+]?(\d{1,3})(?:[.,]0+)?(?:[Ee]\+?0+)?")
 _COLUMNS = {
     "label": names.LABEL,
     "context": names.CONTEXT + names.POST,
@@ -65,21 +66,31 @@ def _tens(group: list[_Line]) -> list[list[_Line]]:
 def _delimited_lines(file: TextFile) -> Iterator[_Line]:
     table = find_table(file, _COLUMNS)
     rows: Iterator[Row]
-    if table and len(table.header) == len(_COLUMNS):
+    # A label first and a candidate last may have more turns between them than the one that is named.
+    if table and (table.places["label"] or table.places["candidate"] != max(3, len(unpadded(table.header)) - 1)):
         rows = ((number, [row[column] for column in _COLUMNS]) for number, row in table.rows())
     else:
         header = find_table(file, {"label": _COLUMNS["label"]})
-        marks = (found[1] for line in file.head if (found := re.match(r'"?\d"? *([\t,;])', line)))
-        delimiter = "\t" if all("\t" in line for line in file.head[-3:] if line) else next(marks, "\t")
+        delimiter = find_delimiter(file) or likeliest_delimiter(file.head)
+        _refuse_added_columns(file, delimiter)
         rows = split_rows(file, delimiter, header.header_line if header else 0)
         rows = dropwhile(lambda row: not any(row[1][1:]), rows)  # titles
     for number, cells in rows:
-        while len(cells) > 3 and not cells[-1]:  # a spreadsheet pads short rows
-            cells.pop()
-        if len(cells) < 3 or not (label := _LABEL.fullmatch(cells[0])):
+        cells, level = unpadded(cells, keep=3), level_of(cells[0])
+        if len(cells) < 3 or level is None or level not in range(1000) or (level > 1 and not cells[-1]):
             raise file.error(number, "expected a label (0 or 1), the turns and a candidate, parted by tabs")
         turns = [turn for cell in cells[1:-1] for turn in split_at_markers(cell) if turn]
-        yield turns or [""], without_markers(cells[-1]), int(label[1])
+        yield turns or [""], without_markers(cells[-1]), int(level)
+
+
+def _refuse_added_columns(file: TextFile, delimiter: str) -> None:
+    rows = [row[1:] for row in head_rows(file, delimiter) if len(row) > 2]
+    if len(rows) >= ENOUGH_ROWS and (columns_of(rows)[1] or len({row[-1] for row in rows}) == 1):
+        shown, cure = (
+            [cell[:20] for cell in rows[0]],
+            "remove it, or add a header with `label`, `context` and `candidate`",
+        )
+        raise StcError(f"{file.path}: one of the columns {shown} holds numbers, ids or one value throughout; {cure}")
 
 
 def _json_lines(file: TextFile) -> Iterator[_Line]:

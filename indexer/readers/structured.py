@@ -6,12 +6,11 @@ from typing import Any
 
 from indexer.read_options import NAME_COLUMNS, ReadOptions
 from indexer.readers import names
+from indexer.readers.json_values import TOO_DEEP
 from indexer.readers.labels import Labels
 from indexer.readers.layout import Layout, find_layout
 from indexer.readers.records import BATCH_PAIRS, Entry, Records, gather
 from indexer.readers.turns import (
-    END_OF_TURN,
-    END_OF_UTTERANCE,
     RecordError,
     Turn,
     as_speaker,
@@ -40,7 +39,7 @@ class RecordReader:
         self._reading = ""
         self._labels = Labels()
         self._turn_rows: dict[str, list[tuple[str, Turn]]] = {}  # by dialogue, as a log may interleave several
-        self._half_pairs: list[dict[str, Any]] = []
+        self._half_pair: dict[str, Any] = {}  # the first
 
     def read(self, values: Iterable[tuple[int, Any]]) -> Iterator[Records]:
         for records in gather(self._entries(iter(values))):
@@ -55,14 +54,15 @@ class RecordReader:
             if head and self._is_header(header := head[0][1]):
                 values = ((at, _under(header, row)) for at, row in chain(head[1:], values))
                 head = []
-            for number, value in chain(head, values):  # noqa: B007
+            for number, value in chain(head, values):
                 yield from self._value(value)
-                if len(self._half_pairs) > BATCH_PAIRS and not self._reading:
+                if number > BATCH_PAIRS and self._half_pair and not self._reading:
                     break
-            if self._half_pairs and not self._reading:
-                raise StcError(f"{self._source}: {_no_pair(self._half_pairs[0])}")
-        except RecordError as error:
-            raise StcError(f"{self._source}, {self._unit} {number}: {error}") from None
+        except (RecordError, RecursionError) as error:
+            cause = error if isinstance(error, RecordError) else TOO_DEEP
+            raise StcError(f"{self._source}, {self._unit} {number}: {cause}") from None
+        if self._half_pair and not self._reading:
+            raise StcError(f"{self._source}: {_no_pair(self._half_pair)}")
         for rows in self._turn_rows.values():
             if all(place.isdecimal() for place, _ in rows) and len(dict(rows)) == len(rows):
                 rows.sort(key=lambda row: int(row[0]))
@@ -157,17 +157,15 @@ class RecordReader:
             yield from self._value([_under(record["columns"], row) for row in record["data"]])
         elif wrapped := [value for value in record.values() if _holds_records(value)]:
             for value in wrapped:
-                first = _as_list(value)[0]
-                if isinstance(value, list) and isinstance(first, dict) and not self._is_record(first):
-                    if not self._layout(first):
-                        yield from chain.from_iterable(map(self._value, value))
-                        continue
-                    if is_half:  # a post's comments under a name that we do not know, or a chat?
-                        raise RecordError(_no_pair(record))
-                yield from self._value(value)
+                first = value[0] if isinstance(value, list) else None
+                if isinstance(first, dict) and not self._layout(first):
+                    yield from chain.from_iterable(map(self._value, value))
+                elif isinstance(first, dict) and is_half and not self._is_record(first):
+                    raise RecordError(_no_pair(record))  # a post's comments under an unknown name, or a chat?
+                else:
+                    yield from self._value(value)
         elif is_half or not record:  # writers leave out a key whose value is empty
-            if record and not self._reading:
-                self._half_pairs.append(record)
+            self._half_pair = self._half_pair or record
             yield []
         else:
             raise RecordError(_no_pair(record))
@@ -180,13 +178,11 @@ def _replies(context: Any, replies: Any, post_id: str = "", comment_id: str = ""
         yield _dialogue(chat if any(turn.speaker == "user" for turn in chat) else before + chat)
         return
     turns = [turn.text for turn in (spoken(before) if any(turn.speaker for turn in before) else before)]
-    if len(turns) == 1 and (END_OF_UTTERANCE in turns[0] or END_OF_TURN in turns[0]):
-        turns = split_at_markers(turns[0])
+    turns = split_at_markers(turns[0]) if len(turns) == 1 else turns
     comment_id = comment_id if len(replies) == 1 else ""
     for reply in replies:
         text, own_id = ((turn := as_turn(reply)).text, turn.id) if isinstance(reply, dict) else (as_text(reply), "")
-        text = without_markers(text) if END_OF_UTTERANCE in text else text
-        whole = [*turns, text] if text and turns and turns[-1] else ["", ""]
+        whole = [*turns, without_markers(text)] if text and turns and turns[-1] else ["", ""]
         yield Entry(whole, post_id, own_id or comment_id) if post_id or own_id or comment_id else whole
 
 
@@ -203,22 +199,17 @@ def _side_by_side(record: dict[str, Any], layout: Layout) -> list[dict[str, Any]
     if not isinstance(first, list) or not first or _has_key(first[0], "speaker"):
         return []
     columns = {key: record[key] for key in layout.columns if isinstance(record[key], list)}
-    if plain_name(layout.post or "") == "patterns":  # a bot's intent: any response answers any pattern
+    post, other = plain_name(layout.post or ""), layout.comment or layout.speaker or layout.dialogue_id or ""
+    if other not in columns or post == "patterns":  # a bot's intent: any response answers any pattern
         return []
-    is_context = plain_name(layout.post or "") in names.CONTEXT + names.TURNS
-    if (layout.comment or layout.speaker or layout.dialogue_id) not in columns or (
-        is_context and (len(first) != len(record[layout.comment or ""]) or _is_plural(layout.comment))
-    ):
+    are_replies = len(first) != len(columns[other]) or plain_name(other) in names.PLURAL_COMMENT
+    if post in names.CONTEXT + names.TURNS and are_replies:
         return []
     if len(lengths := {len(cells) for cells in columns.values()}) > 1:
         if len(first) == 1:
             return []
         raise RecordError(f"the lists {list(columns)} differ in length ({sorted(lengths)}); give each row every cell")
     return [record | dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-
-
-def _is_plural(comment: str | None) -> bool:
-    return plain_name(comment or "") in names.PLURAL_COMMENT
 
 
 def _under(header: Sequence[str], row: Any) -> dict[str, Any]:
@@ -251,4 +242,4 @@ def _holds_records(value: Any) -> bool:
 
 
 def _no_pair(record: dict[str, Any]) -> str:
-    return f"no post and comment among {list(record)[:12]}; {NAME_COLUMNS}"
+    return f"no post and comment among {list(record)[:30]}; {NAME_COLUMNS}"

@@ -58,8 +58,8 @@ def _rows(values: Iterable[tuple[int, Any]], where: str) -> Iterator[tuple[int, 
     for number, value in values:
         try:
             yield from ((number, as_text(topic), as_text(post)) for topic, post in _topics_in(value))
-        except RecordError:
-            given = f" (it has {list(value)[:12]})" if isinstance(value, dict) else ""
+        except (RecordError, RecursionError):
+            given = f" (it has {list(value)[:30]})" if isinstance(value, dict) else ""
             raise StcError(f'{where} {number}: not a topic{given}; give each an "id" and a "post"') from None
 
 

@@ -14,15 +14,17 @@ _NUMBERED = re.compile(r"(\d{1,9})[^\S\t](.*)", re.DOTALL)
 _PERSONA = re.compile(r"(your|partner's)\spersona:")
 _DATE = r"\d{1,4}[/.-]\d\d?[/.-]\d{1,4}"
 _TIME = r"[上下]?午?\d\d?[:.]\d\d(?:[:.]\d\d)?(?:\s?[AaPp]\.? ?[Mm]\.?)?"
-_STAMPED = re.compile(rf"\u200e?\[?{_DATE}[,\s]+{_TIME}\]?(?:\s-)?\s(?:([^:：]{{1,60}})(?::\s|：)(.*))?", re.DOTALL)
+_STAMPED = re.compile(
+    rf"\u200e?(?:\[?{_DATE}[,\s]+|\[){_TIME}\]?(?:\s-)?\s(?:(?P<name>[^:：]{{1,60}})(?::\s|：)(?P<text>.*))?"
+)
 # QQ and WeChat put the sender and the time, in either order, on a line above the message.
-_HEADLINE = re.compile(rf"(?:([^\t:]{{1,60}}?) +)?{_DATE} +{_TIME}(?: +([^\t:]{{1,60}}))?")
+_HEADLINE = re.compile(rf"(?:(?P<name>[^\t:]{{1,60}}?) +)?{_DATE} +{_TIME}(?: +(?P<late_name>[^\t:]{{1,60}}))?$")
 _CLOCK = re.compile(r"\d:\d\d:\d\d")
-_OTHER_BARS = re.compile(r'^\||"\|"')  # Markdown's, and a quoted table's
 _LABELLED = re.compile(r"^[01][\t,]|[\t,][01](\.0)?$")
-_NAMED = re.compile(r"(\w[\w .]{0,19}?) ?(?::(?!//)|：)(.*)", re.DOTALL)
+_NAMED = re.compile(r"(?P<name>\w[\w .]{0,19}?) ?(?::(?!//)|：)(?P<text>.*)")
+_ASKER = r"(?:q|question|问|問|问题) ?\d*"
+_FAQ_LINE = re.compile(rf"(?P<name>{_ASKER}|(?:a|answer|答|回答|答案) ?\d*) ?[:：](?P<text>.*)", re.IGNORECASE)
 _NO_MESSAGE = re.compile(r"<Media omitted>|\u200e.*|(This message was|You) deleted( this message)?\.?")
-_ASKERS = ("q", "question", "问", "問", "问题")
 _MAX_SPEAKERS = 4
 _MAX_BLOCK = 50  # lines
 
@@ -47,21 +49,6 @@ def _fits_blocks(head: list[str]) -> bool:
     if 4 * sum(bool(_CLOCK.search(line)) for line in head) > sum(sizes):  # subtitles, or a log
         return False
     return len(sizes) > 1 and 5 * sum(1 < size <= _MAX_BLOCK for size in sizes) > 4 * len(sizes)
-
-
-def _fits_bars(head: list[str]) -> bool:
-    lines = list(filter(None, head))
-    return 10 * sum(len(_split_bars(line)) > 1 and not _OTHER_BARS.search(line) for line in lines) >= 9 * len(lines)
-
-
-def _read_bars(file: TextFile) -> Dialogues:
-    return (_split_bars(line) for line in _lines(file) if line)
-
-
-def _split_bars(line: str) -> list[str]:
-    """A bar with no spaces around it parts turns only if it is the line's one bar."""
-    turns = line.split("|") if line.count("|") == 1 else f" {line.removesuffix('|')} ".split(" | ")
-    return list(map(str.strip, turns))
 
 
 def _fits_conv(head: list[str]) -> bool:
@@ -97,54 +84,52 @@ def _read_personachat(file: TextFile) -> Dialogues:
     yield turns
 
 
-def _speakers(head: list[str]) -> set[str]:
-    """The few names that open nearly all lines of a transcript, if it is one."""
+def _opening(head: list[str]) -> re.Pattern[str] | None:
+    """How each message of a transcript opens, if it is one: with a time, with Q or A, or with one of a few names."""
     lines = [line.strip() for line in head if line.strip()]
-    names = [found[1].lower() for found in map(_NAMED.match, lines) if found and "\t" not in found[2].strip()]
-    if len(names) == len(lines) and set(names).isdisjoint(_ASKERS) and _fits_blocks(head):
-        return set(names)  # each dialogue may have speakers of its own
-    regulars = {name for name in names if names.count(name) > 1} if len(names) > _MAX_SPEAKERS else set(names)
-    is_most = 5 * sum(name in regulars for name in names) >= 4 * len(lines)
-    return regulars if is_most and 1 < len(regulars) <= _MAX_SPEAKERS else set()
+    untabbed = [line for line in lines if "\t" not in line.replace(":\t", ":")]
+    if lines and _STAMPED.match(lines[0]) and any(found and found[1] for found in map(_STAMPED.match, untabbed)):
+        return _STAMPED
+    asks = [_asks(found[1]) for found in map(_FAQ_LINE.match, untabbed) if found]
+    if asks[:2] == [True, False] and any(map(_FAQ_LINE.match, lines[:5])):
+        return _FAQ_LINE
+    names = [found[1].lower() for found in map(_NAMED.match, untabbed) if found]
+    if len(names) == len(lines) and _fits_blocks(head):  # each dialogue may have speakers of its own
+        return _NAMED
+    regulars = [name for name in names if names.count(name) > 1 or len(names) <= _MAX_SPEAKERS]
+    return _NAMED if 5 * len(regulars) >= 4 * len(lines) and 1 < len(set(regulars)) <= _MAX_SPEAKERS else None
 
 
-def _is_stamped(head: list[str]) -> bool:
-    found = [_STAMPED.match(line) for line in head if line.strip()]
-    return bool(found and found[0]) and any(each and each[1] and "\t" not in each[0] for each in found)
-
-
-def _read_chat(file: TextFile) -> Dialogues:
-    """A line that opens with no time or name goes on with the message above it."""
-    stamped, speakers = _is_stamped(file.head), _speakers(file.head)
-    is_faq = not stamped and not speakers.isdisjoint(_ASKERS)
-    turns: list[Turn] = []
-    speaker = ""
-    for line in _lines(file):
-        text, opens = line, False
-        found = (_STAMPED if stamped else _NAMED).match(line)
-        if found and (stamped or not is_faq or found[1].lower() in speakers):
-            speaker, text, opens = (found[1] or "").lower(), (found[2] or "").strip(), True
-        if turns and ((opens and speaker in _ASKERS) if is_faq else not (line or stamped)):
-            yield [turn.text for turn in spoken(turns)]
-            turns = []
-        if speaker and not _NO_MESSAGE.fullmatch(text):
-            turns.append(Turn(text, speaker))
-    yield [turn.text for turn in spoken(turns)]
+def _asks(speaker: str) -> bool:
+    return bool(re.fullmatch(_ASKER, speaker.lower()))
 
 
 def _fits_messages(head: list[str]) -> bool:
     blocks = list(_blocks(head))
-    return 2 * sum(len(block) > 1 and bool(_HEADLINE.fullmatch(block[0])) for block in blocks) > len(blocks)
+    return 2 * sum(len(block) > 1 and bool(_HEADLINE.match(block[0])) for block in blocks) > len(blocks)
 
 
-def _read_messages(file: TextFile) -> Dialogues:
-    turns, speaker = [], ""
-    for line in _lines(file):
-        if found := _HEADLINE.fullmatch(line):
-            speaker = found[1] or found[2] or ""
-        elif speaker:
-            turns.append(Turn(line, speaker))
-    yield [turn.text for turn in spoken(turns)]
+def _read_messages(file: TextFile, opening: re.Pattern[str]) -> Dialogues:
+    """A line that opens no message goes on with the one above it. With no times, a Q or a blank line starts afresh."""
+    messages: list[tuple[str, list[str]]] = []
+    above = ""
+    for _, line in file.lines():
+        if found := opening.match(line.strip()):
+            parts = found.groupdict("")
+            speaker = (parts["name"] or parts.get("late_name", "")).lower()
+            if messages and ((opening in (_NAMED, _FAQ_LINE) and _asks(speaker)) or (opening is _NAMED and not above)):
+                yield _said(messages)
+                messages = []
+            messages.append((speaker, [parts.get("text", "")]))
+        elif messages:
+            messages[-1][1].append(line.rstrip())
+        above = line.strip()
+    yield _said(messages)
+
+
+def _said(messages: list[tuple[str, list[str]]]) -> list[str]:
+    turns = (Turn("\n".join(lines).strip(), speaker) for speaker, lines in messages if speaker)
+    return [turn.text for turn in spoken(turn for turn in turns if not _NO_MESSAGE.fullmatch(turn.text))]
 
 
 FORMS = {
@@ -155,13 +140,16 @@ FORMS = {
     ),
     "conv": Form("each M line is a turn, and E parts dialogues", _fits_conv, _read_conv),
     "personachat": Form("numbered lines of two turns, without personas", _fits_personachat, _read_personachat),
-    "messages": Form("each message is a turn, without the line above it", _fits_messages, _read_messages),
+    "messages": Form(
+        "each message is a turn, without the line above it",
+        _fits_messages,
+        lambda file: _read_messages(file, _HEADLINE),
+    ),
     "chat": Form(
         "each message is a turn, without its sender's name",
-        lambda head: _is_stamped(head) or bool(_speakers(head)),
-        _read_chat,
+        lambda head: bool(_opening(head)),
+        lambda file: _read_messages(file, _opening(file.head) or _NAMED),
     ),
-    "bars": Form("each line's turns are parted by ' | '", _fits_bars, _read_bars),
     "blocks": Form(
         "each line is a turn, and blank lines part dialogues", _fits_blocks, lambda file: _blocks(_lines(file))
     ),

@@ -11,7 +11,9 @@ from indexer.tables import find_columns
 
 END_OF_UTTERANCE, END_OF_TURN = "__eou__", "__eot__"
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_MACHINERY = re.compile(r"developer|observation|ipython|(tool|function)(s|[_ -]?(call|result|response|use|output)s?)?")
+_MACHINERY = re.compile(
+    r"developer|observation|reasoning|thinking|ipython|(tool|function)(s|[_ -]?(call|result|response|use|output)s?)?"
+)
 _TURN_KEYS = {
     "text": (*names.TEXT, "parts", *names.COMMENT, *names.POST),
     "others": ("responses", "references"),
@@ -77,9 +79,14 @@ def content_text(content: Any) -> str:
     parts = (
         part.get("text") or part.get("value") or part.get("content") if isinstance(part, dict) else part
         for part in content
-        if not isinstance(part, dict) or str(part.get("type") or "text").endswith("text")
+        if not isinstance(part, dict) or _is_said(str(part.get("type") or "text"), part)
     )
     return " ".join(filter(None, map(as_text, parts)))
+
+
+def _is_said(kind: str, part: dict[str, Any]) -> bool:
+    """Telegram's links and bold words are parts too."""
+    return kind.endswith("text") or ("text" in part and not _MACHINERY.fullmatch(kind))
 
 
 def spoken(turns: Iterable[Turn]) -> list[Turn]:

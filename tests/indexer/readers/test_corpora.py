@@ -12,7 +12,6 @@ from indexer.readers import (
     json_values,
     read_corpus,
     read_dialogues,
-    read_parallel,
     read_referenced_dialogues,
 )
 from stc_core.errors import StcError
@@ -140,7 +139,7 @@ def test_parallel_files_are_found_by_name_and_blank_lines_keep_their_place(write
 def test_parallel_files_of_different_lengths_give_both_counts(write, template):
     short, long = write(lines(template, [()] * 9000), "a"), write(lines(template, [()] * 20000), "b")
     with pytest.raises(StcError, match=r"has 9000 lines but .* has 20000"):
-        list(read_parallel(short, long))
+        list(read_corpus((short, long)))
 
 
 @pytest.mark.parametrize(
@@ -153,9 +152,9 @@ def test_parallel_files_of_different_lengths_give_both_counts(write, template):
         ('["a", "b"]\n["c", "d"\n', "line 2: broken JSON"),
         ('[\n["a", "b"],\n["c", "d"]\n', "broken JSON"),
         ('[\n["a", "b"]\n["c", "d"]]', "line 3: broken JSON"),
-        ('["a", "b"]\n' + "[" * 101 + "]" * 101, "line 2: .*100 levels"),
-        ('{"a":' * 1_000_000, "100 levels"),
-        ("[" * 1_000_000, "100 levels"),
+        ('["a", "b"]\n' + "[" * 5000 + "]" * 5000, "line 2: .*too deeply"),
+        ('{"a":' * 1_000_000, "too deeply"),
+        ("[" * 1_000_000, "too deeply"),
     ],
     ids=lambda value: value[:20],
 )
@@ -198,7 +197,7 @@ PIECES = [*'[]{}",;:\t\n\r 1a好', "null", '"post"', '"comments"', '"turns"', '"
 def test_any_text_is_read_or_refused_in_one_line(tmp_path_factory, pieces):
     path = tmp_path_factory.getbasetemp() / "anything"
     path.write_text("".join(pieces), encoding="utf-8", newline="")
-    for batches in (read_corpus(path), read_parallel(path, path)):
+    for batches in (read_corpus(path), read_corpus((path, path))):
         try:
             assert all(isinstance(text, str) for pair in pairs_of(batches) for text in pair)
         except StcError as error:

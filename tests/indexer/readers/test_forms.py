@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from indexer.readers import ReadOptions, preview, read_dialogues, read_pairs
+from indexer.readers import ReadOptions, preview, read_corpus, read_dialogues
 from indexer.readers.dictionary import read_user_dictionary
 from indexer.text import Pipeline
 from stc_core.errors import StcError
@@ -100,8 +100,16 @@ def test_a_user_dictionary_takes_effect_or_names_the_line(caplog):
         ("question,answer,label\na,b,billing\nc,d,7\n", "a>b / c>d"),
         ("post,reply,label\na,b,1.0E+00\na,c,0.0E+00\na,d,０\na,e,L0\na,f,L2\n", "a>b / a>f"),
         ("a|b\nc | d|e\n", "a>b / c>d|e"),
+        ("7\t1\ta\tb\t2024-01-01\n8\t0\ta\tc\t2024-01-02\n", "a>b"),
+        ("ticket id,sender,message\n1,Ann,a\n1,Bob,b\n2,Cy,c\n2,Bob,d\n", "a>b / c>d"),
+        ("[10:00] Ann: a\n[10:01] Bob: b\n", "a>b"),
+        ("Q1: a\nA1: b\n\n- c\n- d\n- e\n\nQ2: f\nA2: g\n", "a>b\n\n- c\n- d\n- e / f>g"),
+        (
+            chat(("Ann", "a"), ("Bob", ["b", {"type": "link", "text": "c"}, {"type": "reasoning", "text": "x"}])),
+            "a>b c",
+        ),
         ("Ann: a\nBob: b\n\nCy: c\nDee: d\n\nEd: e\nFay: f\n", "a>b / c>d / e>f"),
-        ("张三 2024-01-01 10:00:00\n甲\n乙\n\n李四 2024-01-01 10:01:00\n丙\n", "甲 乙>丙"),
+        ("张三 2024-01-01 10:00:00\n甲\n乙\n\n李四 2024-01-01 10:01:00\n丙\n", "甲\n乙>丙"),
         ("消息记录\n\n2024-01-01 9:00:00 张三(12)\n甲\n\n2024-01-01 9:01:00 李四(34)\n乙\n", "甲>乙"),
         ({"intents": [{"patterns": ["a", "b"], "responses": ["c", "d"]}]}, "a>c / a>d / b>c / b>d"),
         ("source\ttarget\na\tb\n", "a>b"),
@@ -109,10 +117,10 @@ def test_a_user_dictionary_takes_effect_or_names_the_line(caplog):
         ("a\tb\t1\na\tc\t0\nd\te\t1\n", "a>b / d>e"),
         ("1\ta __eou__ b __eou__\tc __eou__\n0\ta\td\n", "a>b>c"),
         ("2024-01-01 10:00\ta\tb\n2024-01-02 11:00\tc\td\n", "a>b / c>d"),
-        ("Q: a\nA: b\nmore: b\n\nQ: c\nA: d\nQ: e\nA: f\n", "a>b more: b / c>d / e>f"),
+        ("Q: a\nA: b\nmore: b\n\nQ: c\nA: d\nQ: e\nA: f\n", "a>b\nmore: b / c>d / e>f"),
         ("问：甲\n答：乙\n问：丙\n答：丁\n", "甲>乙 / 丙>丁"),
         ("Ann: a\nAnn: b\nBob: c\n\nBob: d\nAnn: e\n", "a b>c / d>e"),
-        ("[1/2/24, 9:00:01 AM] Ann: a\nb\n[1/2/24, 9:01:00 AM] Ann left\n[1/2/24, 9:02:00 AM] Bob: c\n", "a b>c"),
+        ("[1/2/24, 9:00:01 AM] Ann: a\nb\n[1/2/24, 9:01:00 AM] Ann left\n[1/2/24, 9:02:00 AM] Bob: c\n", "a\nb>c"),
         ("1 __SILENCE__\ta\t\tx|a\n2 b\tc\t\tx|c\n1 d\te\t\tx|e\n", "a>b>c / d>e"),
         ({"dialog": chat(("user", "a"), ("system", "b"), key="speaker")}, "a>b"),
         (chat(("system", "x"), ("user", "a"), ("assistant", None), ("assistant", "b")), "a>b"),
@@ -139,6 +147,26 @@ def test_kindred_forms(read, content, expected):
         ("question,answer,comment\na,b,c\n", "'answer' and 'comment'", {"comment_column": "answer"}, "a>b"),
         ({"query": "a", "prompt": "x", "reply": "b"}, "'query' and 'prompt'", {"post_column": "query"}, "a>b"),
         ("weibo\tcomments\na\t12\n", "--comment-column", {"comment_column": "comments"}, "a>12"),
+        (
+            "微博,评论\n" + "a,12\nb,评论\n" * 5,
+            "--comment-column",
+            {"comment_column": "评论"},
+            " / ".join(["a>12 / b>评论"] * 5),
+        ),
+        ("常见问题\t办法\na\tb\n", "--post-column", {"post_column": "常见问题", "comment_column": "办法"}, "a>b"),
+        (
+            '"Question\n(EN)","Answer\n(EN)"\na,b\n',
+            "--post-column",
+            {"post_column": "Question (EN)", "comment_column": "Answer (EN)"},
+            "a>b",
+        ),
+        ("x,b,a\ny,d,c\n" * 3, "3 = 'a'", {"post_column": "3", "comment_column": "2"}, " / ".join(["a>b / c>d"] * 3)),
+        (
+            ",0,1\n" + "5,a,b\n" * 5,
+            "--post-column",
+            {"post_column": "0", "comment_column": "1"},
+            " / ".join(["a>b"] * 5),
+        ),
         ("source\tcomment\na\tb\n", "--post-column", {"post_column": "source"}, "a>b"),
         ("name\tsaid\nAnn\ta\nAnn\tb\nBob\tc\n", "--turn-column", {"turn_column": "said"}, "a b>c"),
         ("a\tb\npost\treply\nc\td\n", "--format table", {"format": "table"}, "c>d"),
@@ -160,6 +188,44 @@ def test_two_plausible_readings_are_refused_with_a_cure_that_works(read, content
     with pytest.raises(StcError, match=message):
         read(content)
     assert read(content, **cure) == expected
+
+
+PAIRS = [(f"is it {word}?", f"yes, {word}.") for word in ("hot", "cold", "far", "near", "late", "wet")]
+
+
+def with_column(path, place, cells):
+    rows = ([*pair[:place], cell, *pair[place:]] for pair, cell in zip(PAIRS, cells, strict=True))
+    path.write_text("".join("\t".join(row) + "\n" for row in rows), encoding="utf-8")
+    return path
+
+
+def pairs(path, **options):
+    return [
+        pair
+        for batch in read_corpus(path, ReadOptions(**options))
+        for pair in zip(batch.posts, batch.comments, strict=True)
+    ]
+
+
+@pytest.mark.parametrize("place", range(3))
+@pytest.mark.parametrize("cells", [["12", "", "3", "1.2万", "n/a", "70"], ["2024-01-01T10:00:00+08:00"] * 6])
+def test_an_added_column_of_no_text_is_left_out(tmp_path, place, cells):
+    assert pairs(with_column(tmp_path / "f", place, cells)) == PAIRS
+
+
+@pytest.mark.parametrize("place", range(3))
+@pytest.mark.parametrize("cells", [["checked"] * 6, [f"note {letter}." for letter in "abcdef"]])
+def test_a_third_column_of_text_is_refused_and_numbers_settle_it(tmp_path, place, cells):
+    path = with_column(tmp_path / "f", place, cells)
+    with pytest.raises(StcError, match=f"{place + 1} = '{cells[0]}'.*--post-column"):
+        pairs(path)
+    post, comment = (str(at + 1) for at in range(3) if at != place)
+    assert pairs(path, post_column=post, comment_column=comment) == PAIRS
+
+
+def test_where_dialogues_are_asked_for_they_may_all_have_one_length(tmp_path):
+    path = with_column(tmp_path / "f", 2, letters := "abcdef")
+    assert list(read_dialogues(path)) == [[*pair, last] for pair, last in zip(PAIRS, letters, strict=True)]
 
 
 def test_subtitles_are_not_taken_for_dialogues(read):
@@ -185,16 +251,16 @@ def test_ntcirs_real_names_give_the_repository_alone(tmp_path, name):
     for file in (name, name.replace("repos", "train"), name.replace("repos", "test")):
         for side in ("post", "cmnt"):
             (tmp_path / file.format(side)).write_text(f"{side}1\t{file.format(side)}\n")
-    [batch] = read_pairs(tmp_path)
+    [batch] = read_corpus(tmp_path)
     assert (batch.post_ids, batch.posts, batch.comments) == (["post1"], [name.format("post")], [name.format("cmnt")])
     (tmp_path / "repos-id-post-en").touch()
     with pytest.raises(StcError, match="name the two"):
-        list(read_pairs(tmp_path))
+        list(read_corpus(tmp_path))
 
 
 def test_the_preview_names_the_columns_and_shows_the_first_pairs(caplog):
     path = CASES / "source-column.csv"
     assert str(preview(path)) == f"{path}: post = 'text', comment = 'reply'\n  今天终于下雪了 → 记得多穿点"
     with caplog.at_level("INFO", "stc"):
-        list(read_pairs(path))
+        list(read_corpus(path))
     assert caplog.messages == [str(preview(path))]

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from indexer.readers import ReadOptions, read_pairs, read_topics
+from indexer.readers import ReadOptions, read_corpus, read_topics
 from stc_core.errors import StcError
 
 PAIRS = [("今天下雪了", '他说"多穿点",\n好吗'), ("NA", "007"), ("233", "null")]
@@ -15,7 +15,7 @@ TOPICS = {"1": "今天下雪了", "2": "晚饭吃什么"}
 
 
 def pairs(corpus, **options):
-    batches = read_pairs(corpus, ReadOptions(**options))
+    batches = read_corpus(corpus, ReadOptions(**options))
     return [pair for batch in batches for pair in zip(batch.posts, batch.comments, strict=True)]
 
 
@@ -64,7 +64,7 @@ def test_objects_give_their_pairs(make):
 
 def test_a_frames_gaps_are_empty_and_its_numbers_are_as_typed():
     frame = pd.DataFrame({"post_id": [7, None, 9], "post": ["a", "b", pd.NA], "comment": ["c", float("nan"), "d"]})
-    first, *rest = read_pairs(frame)
+    first, *rest = read_corpus(frame)
     assert (first.post_ids, first.posts, first.comments) == (["7"], ["a"], ["c"])
     assert [text for batch in rest for text in batch.comments] == ["", ""]
 

@@ -22,7 +22,6 @@ def read(reader, tmp_path, text):
     [
         lines("{}\t{}"),
         lines("{},{}"),
-        lines("{} {}"),
         lines("{1}\t{0}"),
         lines("{}\t{}\tchecked"),
         "Test topics\t\n\n" + lines('"{}"\t"{}"'),
@@ -42,6 +41,9 @@ def test_topic_forms(tmp_path, text):
         ("t1\t甲\nt1\t乙\n", "line 2: the id t1 already belongs"),
         ("t1\t甲\n下半句\n", "line 2: expected an id"),
         ("今天下雪了\n", "line 1: expected an id"),
+        ("t1\t张三\t甲\nt2\t李四\t乙\nt3\t王五\t丙\n", "more than one id or text"),
+        ("1\tt1\t甲\n2\tt2\t乙\n3\tt3\t丙\n", "more than one id or text"),
+        ("t1 甲\n", "expected an id, a tab"),
         ("t 1\t甲\n", "without spaces"),
         ("\n", "no topics"),
         ("id\nt1\nt2\n", "no topics"),
@@ -66,6 +68,14 @@ def test_a_context_that_stands_twice_in_a_row_makes_two_groups_of_ten(tmp_path):
 def test_selection_from_json(tmp_path):
     record = {"context": ["a", "b"], "positive_responses": ["c"], "adversarial_negative_responses": ["d", "e"]}
     assert read(read_selection, tmp_path, json.dumps(record)) == Selection([["a", "b"]], [["d", "e", "c"]], [[0, 0, 1]])
+
+
+def test_a_selection_file_with_an_added_column_needs_a_header(tmp_path):
+    text = "".join(f"{n % 2}\ta\t{reply}\t2024-01-0{n + 1}\n" for n, reply in enumerate("bcdef"))
+    with pytest.raises(StcError, match="add a header"):
+        read(read_selection, tmp_path, text)
+    headed = read(read_selection, tmp_path, "label\tcontext\tcandidate\tdate\n" + text)
+    assert headed == Selection([["a"]], [list("bcdef")], [[0, 1, 0, 1, 0]])
 
 
 def test_a_selection_line_needs_a_label(tmp_path):
