@@ -97,7 +97,7 @@ def read_without_header(file: TextFile, delimiter: str, options: ReadOptions, as
         )
     if delimiter != "\t" or (label is None and (not others or len(texts) < 2)):
         return read_turns(file, delimiter)
-    if label is None and list(texts) == [1, 3] and all(_are_ids(columns[at - 1], texts[at]) for at in texts):
+    if label is None and list(texts) == [1, 3] and all(map(ID.fullmatch, columns[0] + columns[2])):
         padded = (cells + [""] * 3 for _, cells in split_rows(file, delimiter))
         entries = (Entry([row[1], row[3]], row[0], row[2]) for row in padded)
         return gather(entries, "no header: columns 1 to 4 are post id, post, comment id, comment")
@@ -110,9 +110,8 @@ def columns_of(rows: list[list[str]]) -> tuple[list[list[str]], list[int]]:
     """Each column's filled cells, and which columns hold no text."""
     columns = [list(filter(None, column)) for column in zip_longest(*rows)]
     enough = min(len(rows), 2 + len(rows) // 5)  # the longest dialogue may end in a 233
-    return columns, [
-        at for at, cells in enumerate(columns) if len(cells) >= enough and mostly(map(_NOT_TEXT.fullmatch, cells))
-    ]
+    filled = (at for at, cells in enumerate(columns) if len(cells) >= enough)
+    return columns, [at for at in filled if mostly(map(_NOT_TEXT.fullmatch, columns[at]))]
 
 
 def _doubt(rows: list[list[str]], texts: dict[int, list[str]], delimiter: str, labelled: bool, as_pairs: bool) -> str:
@@ -120,7 +119,7 @@ def _doubt(rows: list[list[str]], texts: dict[int, list[str]], delimiter: str, l
     wide = sum(len(row) > 2 for row in rows)
     if delimiter != "\t" and wide > (len(rows) // 2 if delimiter == "|" else 0):  # a text may hold a bar
         return "more than two columns"
-    if len(texts) < 2 and len(rows) >= ENOUGH_ROWS and "://" not in rows[0][-1]:
+    if len(texts) < 2 and len(rows) >= ENOUGH_ROWS and not (len(rows[0]) == 2 and "://" in rows[0][1]):
         return "one column of texts, which may be half of a corpus for --posts FILE --comments FILE"
     for at in list(texts)[-1 if labelled else 0 :]:
         if (at == min(texts) and _are_speakers(texts[at])) or (len(texts) > 2 and _are_categories(texts[at])):
@@ -131,9 +130,9 @@ def _doubt(rows: list[list[str]], texts: dict[int, list[str]], delimiter: str, l
 
 
 def _text_cells(file: TextFile, others: list[int], label: int | None, options: ReadOptions) -> Iterator[list[str]]:
-    labels = Labels()
+    labels, width = Labels(), max(label or 0, 1) + 1
     for number, cells in split_rows(file, "\t"):
-        cells = unpadded(cells + [""] * len(others), keep=max(label or 0, 1) + 1)
+        cells = unpadded(cells + [""] * width, keep=width)
         try:
             if label is not None and not (options.ignore_labels or labels.keeps(cells[label])):
                 continue
@@ -163,11 +162,6 @@ def _is_header(first: list[str], body: list[list[str]]) -> bool:
     if len(first) > 2 and all(len(row) == len(first) for row in body):
         return bool(columns_of(body)[1]) or max(map(len, chain(*body))) > 1.5 * max(map(len, first))
     return "".join(first).isascii() and len(body) > 1 and not any("".join(row).isascii() for row in body)
-
-
-def _are_ids(cells: list[str], texts: list[str]) -> bool:
-    """Unlike a count or a date, an id belongs to one text."""
-    return all(map(ID.fullmatch, cells)) and len(set(zip(cells, texts, strict=False))) == len(set(cells))
 
 
 def _are_categories(cells: list[str]) -> bool:
