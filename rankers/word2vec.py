@@ -1,23 +1,25 @@
 """Word vectors trained on the corpus, and the cosine of two texts' weighted sums of them."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from indexer.corpus import Corpus
+from rankers.cbow import Cbow
 from rankers.dual_encoder import sum_vectors
 from rankers.vectors import dots, unit_rows
 from stc_core.parts import save_arrays
 from stc_core.progress import progress
-from stc_core.protocols import Candidates, Context, Queries
-from stc_core.ragged import Ragged
+from stc_core.protocols import Candidates, Context, Queries, Store
+from stc_core.ragged import Ragged, offsets_of
 from stc_core.settings import require_positive
 from stc_core.threads import thread_count
 
-REPRODUCIBLE_PAIRS = 1_000_000  # gensim repeats itself only with one worker; above this, speed comes first
+REPRODUCIBLE_PAIRS = 1_000_000  # workers share the vectors, so only one repeats itself; above this, speed comes first
 TRAINING_PAIRS = 1_200_000  # passes are added or removed until about this many pairs are read
 SMALL_CORPUS_PAIRS = 20_000  # below this, words that occur once are kept too
 
@@ -35,53 +37,49 @@ class Word2VecSettings:
         require_positive(self, "dimensions", "window", "max_words")
 
 
-@dataclass(frozen=True)
-class _Sentences:
-    """A post followed by its comment is one sentence, so words also learn what they are answered with."""
-
-    corpus: Corpus
-    names: np.ndarray  # each term's word, or None if it gets no vector
-    advance: Callable[[float], None]
-
-    def __iter__(self) -> Iterator[list[str]]:
-        store = self.corpus.store
-        for rows in self.corpus.row_batches("pair"):
-            pairs = store.pairs(rows)
-            posts, comments = store.terms("post", pairs[:, 0]), store.terms("comment", pairs[:, 1])
-            for post, comment in zip(self._words(posts), self._words(comments), strict=True):
-                yield post + comment
-            self.advance(len(rows))
-
-    def _words(self, terms: Ragged) -> list[list[str]]:
-        return terms.split(self.names[terms.values].tolist())
-
-
 def train_word2vec(corpus: Corpus, settings: Word2VecSettings, folder: Path) -> dict[str, Any]:
-    from gensim.models import Word2Vec
-
     pairs = corpus.counts["pair"]
-    epochs = settings.passes or min(max(round(TRAINING_PAIRS / pairs), 1), 30)
+    passes = settings.passes or min(max(round(TRAINING_PAIRS / pairs), 1), 30)
     workers = settings.workers or (1 if pairs <= REPRODUCIBLE_PAIRS else thread_count())
-    # Document frequencies stand in for counts, which saves gensim's pass over the corpus.
+    settings = replace(settings, passes=passes, workers=workers)
+    # Document frequencies stand in for counts, which saves a pass over the corpus.
     texts = corpus.df("post").astype(np.int64) + corpus.df("comment")
     counts = np.maximum(texts, corpus.df("pair"))
     kept = np.argsort(-texts, kind="stable")[: settings.max_words]
     kept = kept[texts[kept] >= (1 if pairs < SMALL_CORPUS_PAIRS else 2)]
-    vectors = np.zeros((len(kept) + 1, settings.dimensions), np.float32)  # the last row is for the other words
-    if len(kept):
-        model = Word2Vec(
-            vector_size=settings.dimensions, window=settings.window, min_count=1, workers=workers, seed=settings.seed
-        )
-        names = np.full(len(corpus.vocabulary), None)
-        names[kept] = words = corpus.vocabulary.words(kept)
-        model.build_vocab_from_freq(dict(zip(words, counts[kept].tolist(), strict=True)))
-        with progress("Training word2vec", epochs * pairs) as advance:
-            model.train(_Sentences(corpus, names, advance), total_examples=pairs, epochs=epochs)
-        vectors[:-1] = _whitened(model.wv[words], texts[kept]) * corpus.idf("comment", kept)[:, None]
     places = np.full(len(corpus.vocabulary), len(kept), np.int32)
     places[kept] = np.arange(len(kept))
+    vectors = np.zeros((len(kept) + 1, settings.dimensions), np.float32)  # the last row is for the other words
+    if len(kept):
+        learnt = _learnt(corpus, places, counts[kept], settings)
+        vectors[:-1] = _whitened(learnt, texts[kept]) * corpus.idf("comment", kept)[:, None]
     save_arrays(folder, {"vectors": vectors, "places": places})
-    return asdict(settings) | {"passes": epochs, "workers": workers, "words": len(kept)}
+    return asdict(settings) | {"words": len(kept)}
+
+
+def _learnt(corpus: Corpus, places: np.ndarray, counts: np.ndarray, settings: Word2VecSettings) -> np.ndarray:
+    random, batches = np.random.default_rng(settings.seed), list(corpus.row_batches("pair")) * settings.passes
+    model, randoms = Cbow(counts, settings.dimensions, settings.window, random), random.spawn(len(batches))
+    read = offsets_of([len(rows) for rows in batches])
+
+    def learn(at: int) -> int:
+        terms = _sentences(corpus.store, batches[at])
+        words = Ragged(places[terms.values], terms.offsets)
+        model.learn(words.where(words.values < len(counts)), read[at] / read[-1], read[at + 1] / read[-1], randoms[at])
+        return len(words)
+
+    with progress("Training word2vec", int(read[-1])) as advance, ThreadPoolExecutor(settings.workers) as pool:
+        for done in pool.map(learn, range(len(batches))):
+            advance(done)
+    return model.vectors
+
+
+def _sentences(store: Store, rows: np.ndarray) -> Ragged:
+    """A post followed by its comment is one sentence, so words also learn what they are answered with."""
+    pairs = store.pairs(rows)
+    texts = Ragged.concatenate([store.terms("post", pairs[:, 0]), store.terms("comment", pairs[:, 1])])
+    in_turn = texts.take(np.arange(len(texts)).reshape(2, -1).T.ravel())
+    return Ragged(in_turn.values, in_turn.offsets[::2])
 
 
 def _whitened(vectors: np.ndarray, counts: np.ndarray) -> np.ndarray:

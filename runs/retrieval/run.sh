@@ -4,7 +4,7 @@ set -euo pipefail
 weibo=$1/weibo out=$2 here=$(dirname "$0")
 export STC_WORKSPACE=$out/workspace
 
-[ -e "$STC_WORKSPACE/corpus/manifest.json" ] || stc index "$weibo"
+[ -e "$STC_WORKSPACE/corpus/manifest.json" ] || stc index "$weibo" --search-only
 [ -e "$STC_WORKSPACE/word2vec/manifest.json" ] || stc train R1 R3
 
 stc run "$weibo/dev-id-post" -s R1 -s R2 -s R3 --team stc --out "$out/dev"
