@@ -7,8 +7,10 @@ posts' text, through the same segmenter, to the top 100 document numbers and sco
 """
 
 import argparse
+import atexit
 import gc
 import os
+import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -126,6 +128,19 @@ def timed(function: Callable[..., Any], *arguments: Any, passes: int = 1) -> tup
     return min(seconds), result
 
 
+def built(name: str, build: Callable[[Chunks, Path], Any], chunks: Chunks, passes: int) -> tuple[float, Any]:
+    """CPU time is given too, since tantivy indexes on one thread while another feeds it."""
+    times = []
+    for _ in range(passes):
+        folder, start = Path(tempfile.mkdtemp()), time.process_time()
+        atexit.register(shutil.rmtree, folder)
+        seconds, search = timed(build, chunks, folder)
+        times.append((seconds, time.process_time() - start))
+    seconds, cpu = min(times)
+    print(f"{name}: built in {seconds:.2f} s ({cpu:.2f} s of CPU)", flush=True)
+    return seconds, search
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
@@ -143,7 +158,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         build_stc(lambda: iter([next(chunks())]), Path(folder))  # loads the compiled kernels
-        print(f"stc: built in {timed(build_stc, chunks, Path(folder))[0]:.1f} s", flush=True)
+    our_build, _ = built("stc", build_stc, chunks, arguments.passes)
     ours = {}
     for threads in arguments.threads:
         os.environ["STC_THREADS"] = str(threads)
@@ -152,17 +167,14 @@ def main() -> None:
         print(f"  {threads} threads: {len(posts) / ours[threads]:,.0f} queries/s", flush=True)
 
     for name in arguments.peers:
-        with tempfile.TemporaryDirectory() as folder:
-            seconds, search = timed(PEERS[name], chunks, Path(folder))
-            print(f"{name}: built in {seconds:.1f} s", flush=True)
-            search(words(posts[:10]), 1)
-            for threads in arguments.threads:
-                seconds, scores = timed(lambda s, n: s(words(posts), n), search, threads, passes=arguments.passes)
-                print(
-                    f"  {threads} threads: {len(posts) / seconds:,.0f} queries/s; stc is {seconds / ours[threads]:.1f}x"
-                )
-            same = [np.isclose(np.sum(a), np.sum(b), rtol=0.02) for a, b in zip(scores, found.scores, strict=True)]
-            print(f"  its scores are within 2% of ours for {np.mean(same):.1%} of the posts", flush=True)
+        seconds, search = built(name, PEERS[name], chunks, arguments.passes)
+        print(f"  stc builds {seconds / our_build:.1f}x as fast")
+        search(words(posts[:10]), 1)
+        for threads in arguments.threads:
+            seconds, scores = timed(lambda s, n: s(words(posts), n), search, threads, passes=arguments.passes)
+            print(f"  {threads} threads: {len(posts) / seconds:,.0f} queries/s; stc is {seconds / ours[threads]:.1f}x")
+        same = [np.isclose(np.sum(a), np.sum(b), rtol=0.02) for a, b in zip(scores, found.scores, strict=True)]
+        print(f"  its scores are within 2% of ours for {np.mean(same):.1%} of the posts", flush=True)
 
 
 if __name__ == "__main__":

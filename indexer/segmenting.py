@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 
@@ -24,7 +23,7 @@ class Words:
 
     @classmethod
     def of(cls, words: Sequence[Sequence[str]]) -> "Words":
-        lines = "\n".join([*chain.from_iterable(words), ""]).encode()
+        lines = "\n".join([*map("\n".join, filter(None, words)), ""]).encode()
         return cls(lines, offsets_of(np.fromiter(map(len, words), np.int64, len(words))))
 
     @property

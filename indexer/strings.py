@@ -83,7 +83,7 @@ class StringsWriter:
     def append(self, strings: Strings, keep: np.ndarray | None = None) -> None:
         values, lengths = strings.lines.values, strings.lines.lengths.astype(np.int32)
         if keep is not None:
-            values, lengths = values[np.repeat(keep, lengths)], lengths[keep]
+            values, lengths = gather(values, strings.lines.offsets, keep.nonzero()[0]), lengths[keep]
         with self._path.open("ab") as file:
             file.write(values.data)
         self._lengths.append(lengths)

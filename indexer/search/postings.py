@@ -65,7 +65,7 @@ def invert(documents: Documents, vocabulary_size: int, k1: float = K1, b: float 
     rows = rows[len(rows) - np.count_nonzero(lengths) :]
     average_length = float(lengths.sum() / max(len(rows), 1))
     norms = (k1 * (1 - b + b * lengths[rows] / average_length)).astype(np.float32)
-    in_order = documents.terms, documents.starts[rows], documents.stops[rows]
+    in_order = documents.terms, documents.starts.take(rows, axis=0), documents.stops.take(rows, axis=0)
 
     state = np.zeros((vocabulary_size, 4), np.int64)
     _count(*in_order, state)
@@ -74,7 +74,7 @@ def invert(documents: Documents, vocabulary_size: int, k1: float = K1, b: float 
     state[:, _POSTING], state[:, _RUN], state[:, _LAST_DOCUMENT] = first_postings[:-1], first_runs[:-1], 0
 
     total = first_postings[-1]
-    runs, places, impacts = np.zeros(first_runs[-1] + 1, RUN), np.empty(total, np.uint16), np.empty(total, np.float32)
+    runs, places, impacts = np.zeros(first_runs[-1] + 1, RUN), np.empty(total, np.uint16), np.ones(total, np.float32)
     runs[-1]["start"] = total
     _fill(*in_order, state, runs, places, impacts)
     _weigh(runs, places, impacts, norms)
@@ -90,8 +90,8 @@ def _count(terms: np.ndarray, starts: np.ndarray, stops: np.ndarray, state: np.n
     for document in range(len(starts)):
         mark = document + BLOCK
         for piece in range(starts.shape[1]):
-            for at in range(starts[document, piece], stops[document, piece]):
-                term = terms[at]
+            for at in range(np.uint64(starts[document, piece]), np.uint64(stops[document, piece])):
+                term = np.uint32(terms[at])
                 last = state[term, _LAST_DOCUMENT]
                 state[term, _POSTING] += last != mark
                 state[term, _RUN] += last >> BLOCK_BITS != mark >> BLOCK_BITS
@@ -108,11 +108,12 @@ def _fill(
     places: np.ndarray,
     frequencies: np.ndarray,
 ) -> None:
+    """`frequencies` start at 1, which spares most postings a second cache miss."""
     for document in range(len(starts)):
         mark = document + BLOCK
         for piece in range(starts.shape[1]):
-            for at in range(starts[document, piece], stops[document, piece]):
-                term = terms[at]
+            for at in range(np.uint64(starts[document, piece]), np.uint64(stops[document, piece])):
+                term = np.uint32(terms[at])
                 last, posting = state[term, _LAST_DOCUMENT], state[term, _POSTING]
                 if last == mark:
                     frequencies[posting - 1] += 1
@@ -121,11 +122,11 @@ def _fill(
                     run = runs[state[term, _RUN]]
                     run["start"], run["block"] = posting, document >> BLOCK_BITS
                     state[term, _RUN] += 1
-                places[posting], frequencies[posting] = document & (BLOCK - 1), 1
+                places[np.uint64(posting)] = document & (BLOCK - 1)
                 state[term, _LAST_DOCUMENT], state[term, _POSTING] = mark, posting + 1
 
 
-@numba.njit(cache=True, nogil=True)
+@numba.njit(cache=True, nogil=True, error_model="numpy")
 def _weigh(runs: np.ndarray, places: np.ndarray, impacts: np.ndarray, norms: np.ndarray) -> None:
     """Turn term frequencies into impacts, in place."""
     for run in range(len(runs) - 1):
