@@ -80,7 +80,7 @@ class DialogueModel:
         encoding = self.network.encode(Batch([window], self.device))
         details = self._details(window, encoding) if options.explain else None
         replies: list[Reply] = []
-        seen, ceiling = {reply_key(context[-1]), ""}, 0.0
+        seen, ceiling = {*map(reply_key, context), ""}, 0.0
         for draft in self._drafts(encoding, options, seed_of(options.seed, *context)):
             text = join(self.preprocessor.vocabulary.decode(draft.tokens), self.preprocessor.pipeline.language)
             if (key := reply_key(text)) not in seen:

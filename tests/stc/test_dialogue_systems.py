@@ -61,6 +61,12 @@ def test_the_last_turn_is_not_echoed(diner):
     assert "starving" not in [reply.text for reply in diner.reply(context, system="seq2seq", k=50)]
 
 
+def test_a_greedy_reply_that_repeats_an_earlier_turn_gives_way_to_the_next_best(diner):
+    context = ["STARVING!", *order("soup")[:2]]
+    [reply] = diner.reply(context, system="seq2seq", decoding="greedy")
+    assert reply.text != "starving"
+
+
 def test_an_explanation_shows_the_channels_that_the_model_has(diner):
     def details(system):
         return diner.reply(order("rice")[:3], system=system, k=1, explain=True)[0].details
