@@ -1,4 +1,4 @@
-"""Runs the commands and the Python in the READMEs and the guide."""
+"""Runs the commands and the Python in the READMEs and the manual."""
 
 import hashlib
 import re
@@ -29,6 +29,11 @@ def commands(page):
     return [words[words.index("stc") + 1 :] for words in lines if "stc" in words[:2]]
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
 @pytest.fixture
 def mirror(sample, tmp_path, monkeypatch):
     """The sample's texts, served on loopback in place of the real corpus."""
@@ -48,10 +53,12 @@ def mirror(sample, tmp_path, monkeypatch):
         server.shutdown()
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/reply-bot.md", "docs/guide.md"])
 def test_the_examples_run(page, mirror, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("STC_WORKSPACE", raising=False)
+    for table in blocks(page, "csv"):
+        Path("faq.csv").write_text(table, "utf-8")
     assert len(commands(page)) >= 4
     for words in commands(page):
         expanded = [str(each) for word in words for each in (sorted(Path().glob(word)) if "*" in word else [word])]
@@ -60,6 +67,14 @@ def test_the_examples_run(page, mirror, tmp_path, monkeypatch):
         assert result.output.strip(), words
     for block in blocks(page, "python"):
         exec(block, {})
+
+
+@pytest.mark.parametrize("page", ["docs/python.md", "docs/response-selection.md"])
+def test_the_python_examples_run(page, sample, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(sample, "stc-demo/sample")
+    exec("\n".join(blocks(page, "python")), {})
+    assert capsys.readouterr().out
 
 
 def test_a_users_ranker_is_compared_with_r2_in_under_15_lines(sample, tmp_path, monkeypatch, capsys):
@@ -82,9 +97,12 @@ def test_the_experiment_ends_in_a_table_that_compiles(tmp_path, monkeypatch, com
 
 def test_the_chinese_readme_gives_the_same_commands():
     assert commands("README.zh.md") == commands("README.md")
+    assert blocks("README.zh.md", "python") == blocks("README.md", "python")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), (file, anchor)
