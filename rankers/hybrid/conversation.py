@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rankers.hybrid.encoder import Encoded
-from rankers.hybrid.features import conversation_features
+from rankers.hybrid.features import conversation_features, vector_of
 from rankers.hybrid.query import Neighbours, shared_grams
 
 
@@ -43,7 +43,7 @@ class Measured:
     def of(cls, near: Neighbours, texts: Sequence[str]) -> "Measured":
         replies, sources = near.query.encoder.read(texts), near.sources(texts)
         shared = shared_grams(replies, near.query.last)
-        features = conversation_features(near, replies, sources, shared)
+        features = conversation_features(near, replies, sources, shared, near.origins(texts))
         groups = [group for group, columns in features.items() for _ in columns]
         values = np.empty((len(texts), len(groups)), np.float32)
         for at, column in enumerate(column for columns in features.values() for column in columns):
@@ -64,14 +64,15 @@ class ConversationRanker:
         return np.stack(sums, axis=1) + texts.meaning @ self.arrays[f"{role}.meaning"]
 
     def inputs(self, near: Neighbours, measured: Measured) -> tuple[np.ndarray, list[str]]:
-        replies = self.wording(measured.replies, "reply", measured.shared)
-        post = np.broadcast_to(self.wording(near.query.last, "post"), replies.shape)
-        values = np.hstack([measured.values, post, replies], dtype=np.float32)
-        return (values - self.arrays["means"]) / self.arrays["deviations"], [*measured.groups, *_WORDING_GROUPS]
+        """Standardised, with the average for what is unknown, and each one's group."""
+        post, replies = near.query.last, measured.replies
+        of_replies = np.hstack([self.wording(replies, "reply", measured.shared), vector_of(replies, "comment")])
+        of_post = np.broadcast_to(np.hstack([self.wording(post, "post"), vector_of(post, "post")]), of_replies.shape)
+        values = np.hstack([measured.values, of_post, of_replies], dtype=np.float32)
+        values = (values - self.arrays["means"]) / self.arrays["deviations"]
+        values[np.isnan(values)] = 0
+        return values, [*measured.groups, *["context"] * of_post.shape[1], *["wording"] * of_replies.shape[1]]
 
     def logits(self, inputs: np.ndarray) -> np.ndarray:
         hidden = np.maximum(inputs @ self.arrays["hidden"] + self.arrays["hidden.bias"], 0)
         return hidden @ self.arrays["output"] + self.arrays["output.bias"]
-
-
-_WORDING_GROUPS = ("context", "context", "wording", "wording")

@@ -112,6 +112,7 @@ class Encoded:
 
     def __init__(self, encoder: Encoder, texts: Sequence[str]) -> None:
         self.encoder, self.texts = encoder, texts
+        self._responses: dict[Side, np.ndarray] = {}
         self.hashes = distinct(hash_grams(texts))
         self.known = encoder.grams.find(self.hashes.values)  # each gram's place in the vocabulary, or -1
         self.is_unit = self.hashes.values & 1 == 0
@@ -132,6 +133,11 @@ class Encoded:
         return unit_rows(self.encoder.meaning.sums(self.ids))
 
     def response(self, side: Side) -> np.ndarray:
+        if side not in self._responses:
+            self._responses[side] = self._response(side)
+        return self._responses[side]
+
+    def _response(self, side: Side) -> np.ndarray:
         hidden, bias, output = (self.encoder.heads[f"{side}.{name}"] for name in ("hidden", "bias", "output"))
         vectors = unit_rows(self.encoder.response.sums(self.ids))
         return unit_rows(vectors + np.maximum(vectors @ hidden + bias, 0) @ output) * vectors.any(axis=1, keepdims=True)

@@ -4,9 +4,11 @@ import numpy as np
 
 from rankers.hybrid.encoder import Encoded
 from rankers.hybrid.query import Neighbours
-from rankers.vectors import ratio
+from rankers.vectors import dots, ratio
+from stc_core.protocols import Side
 
-Features = dict[str, list[np.ndarray | float]]  # by group; a float is the same for every reply
+Features = dict[str, list[np.ndarray | float]]  # by group; a float is the same for every reply, NaN is unknown
+_MEANING_AXES = 64  # the leading ones
 
 
 def _largest(texts: Encoded, values: np.ndarray) -> np.ndarray:
@@ -15,7 +17,9 @@ def _largest(texts: Encoded, values: np.ndarray) -> np.ndarray:
     return largest
 
 
-def conversation_features(near: Neighbours, replies: Encoded, sources: np.ndarray, shared: np.ndarray) -> Features:
+def conversation_features(
+    near: Neighbours, replies: Encoded, sources: np.ndarray, shared: np.ndarray, origins: np.ndarray
+) -> Features:
     query, post, units, idf = near.query, near.query.last, replies.is_unit, replies.idf
     lengths, response = replies.total(units), replies.response("comment")
 
@@ -41,7 +45,9 @@ def conversation_features(near: Neighbours, replies: Encoded, sources: np.ndarra
             _largest(replies, idf * shared),
             np.log1p(replies.total(idf * shared)),
         ],
-        "source post": [
+        # A reply that stays close to its own post needs a new post that is like it.
+        "source post": [origins @ query.meaning, dots(origins, replies.meaning), replies.meaning @ query.meaning],
+        "similar posts": [
             sources >= 0,
             of_source(near.cosines),
             of_source(near.overlaps),
@@ -58,3 +64,8 @@ def conversation_features(near: Neighbours, replies: Encoded, sources: np.ndarra
             float("?" in post.texts[0][-3:]),
         ],
     }
+
+
+def vector_of(texts: Encoded, side: Side) -> np.ndarray:
+    """(texts, dimensions): what the network reads of a text besides its features."""
+    return np.hstack([texts.meaning[:, :_MEANING_AXES], texts.response(side)])

@@ -1,6 +1,6 @@
 """A context as the hybrid's stages share it: encoded once, with the stored posts nearest to its last turn."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +13,8 @@ from stc_core.protocols import Context
 _EARLIER_TURNS = (0.6, 0.3, 0.1)  # the weights of the turns before the last, going back
 _EARLIER_SHARE = 0.25  # of a search vector, against the last turn's 1
 _CONSENSUS_SHARPNESS = 12.0
+
+Origins = Callable[[Sequence[str]], np.ndarray]  # replies -> the meanings of their own posts; NaN for a foreign text
 
 
 class Query:
@@ -56,8 +58,16 @@ def gram_cosines(texts: Encoded, query: Encoded) -> np.ndarray:
 class Neighbours:
     """Stored posts and their comments. Comment i answers post `owners[i]`."""
 
-    def __init__(self, query: Query, posts: Sequence[str], comments: Sequence[str], owners: np.ndarray) -> None:
+    def __init__(
+        self,
+        query: Query,
+        posts: Sequence[str],
+        comments: Sequence[str],
+        owners: np.ndarray,
+        origins: Origins | None = None,
+    ) -> None:
         self.query, self.comments, self.owners = query, comments, owners
+        self.origins = origins or (lambda texts: np.full((len(texts), len(query.meaning)), np.nan))
         self.written, self.posts = posts, query.encoder.read(posts)
         self.cosines = self.posts.meaning @ query.meaning
         self.overlaps = gram_cosines(self.posts, query.last)

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from indexer.corpus import Corpus
+from indexer.derived import Arrays
 from rankers.hybrid.dense_index import DenseIndex
 from rankers.hybrid.encoder import Encoder
 from rankers.hybrid.query import Neighbours, Query
+from rankers.source_posts import source_posts
 from rankers.vectors import unit_rows
 from stc_core.protocols import Contexts, Hits, Side
 from stc_core.ragged import Ragged
@@ -37,6 +39,7 @@ class PostSearch:
     corpus: Corpus
     encoder: Encoder
     index: DenseIndex
+    catalogue: Arrays
     depth: int
 
     def __call__(self, contexts: Contexts) -> list[Found]:
@@ -53,7 +56,11 @@ class PostSearch:
         places = np.arange(len(partners.values)) - partners.offsets[partners.owners]
         partners = partners.where(places < np.where(partners.owners, _COMMENTS_A_POST, _COMMENTS_OF_THE_NEAREST))
         texts = store.texts("post", posts), store.texts("comment", partners.values)
-        return Found(Neighbours(query, *texts, partners.owners), posts, partners.values)
+        return Found(Neighbours(query, *texts, partners.owners, self._origins), posts, partners.values)
+
+    def _origins(self, texts: Sequence[str]) -> np.ndarray:
+        rows = source_posts(self.corpus, self.catalogue, texts)
+        return np.where(rows[:, None] >= 0, unit_rows(self.index.codes[rows].astype(np.float32)), np.float32("nan"))
 
     def comments(self, contexts: Contexts, depth: int) -> Hits:
         """As a source: the neighbours' comments, each with its post's likeness."""

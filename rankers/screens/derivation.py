@@ -41,7 +41,7 @@ def _summary(corpus: Corpus, arrays: Arrays) -> Arrays:
 @cache
 def derivation(bundled: bool) -> Derivation:
     version = fingerprint([*LISTS.glob("*.txt"), *[WEIGHTS] * bundled])
-    return Derivation(f"1 {version}", comment=partial(_comments, bundled), summary=_summary)
+    return Derivation(f"2 {version}", comment=partial(_comments, bundled), summary=_summary)
 
 
 def withheld_counts(arrays: Arrays) -> dict[str, int]:

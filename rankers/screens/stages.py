@@ -14,19 +14,8 @@ from indexer.text import reply_keys
 from rankers.screens.blocks import BlockList
 from rankers.screens.content import Reason, as_shown, reasons
 from rankers.screens.derivation import KEPT
-from rankers.screens.tact import (
-    COMFORTED,
-    GRAVE,
-    MILD,
-    Occasion,
-    bit,
-    is_flippant,
-    is_light,
-    laughs,
-    listed_occasion,
-    occasions,
-    suits,
-)
+from rankers.screens.occasions import GRAVE, MILD, Occasion, Reading, listed_occasion, occasions, readings
+from rankers.screens.tact import COMFORTED, bit, is_flippant, suits, too_risky
 from rankers.sources.union import Source
 from stc_core.protocols import Candidates, Contexts, Hits, Side, Withheld
 from stc_core.ragged import Ragged
@@ -35,6 +24,8 @@ _REFUSALS = {
     Occasion.SELF_HARM: "The post may be about self-harm, which calls for a person and not for a stored reply.",
     Occasion.PROVOCATION: "The post is hateful, sexual or violent, or asks for a view of a people or of politics.",
 }
+_SOBER = (Occasion.NONE, Occasion.SAD_NEWS, Occasion.CONCERN)  # where more than sympathy may be said
+_TROUBLE_IN_ANSWERS = 0.3
 _TRUST = "If the corpus holds your own answers, index it with --trusted."
 _USUAL_IN_ANSWERS = (Reason.CONTACT, Reason.ADVERT, Reason.LINK, Reason.ACCOUNT)
 _ADDRESS = re.compile(r"\+?\d[\d ()-]{3,}\d|@(?u:[\w-]+)|(?<![\w-])(?:[\w-]++[.@:/][\w.@:/?=&%#+~-]*[\w/])", re.ASCII)
@@ -50,11 +41,11 @@ class _LastTurns:
 
     bundled: bool
 
-    def __call__(self, contexts: Contexts) -> list[Occasion]:
-        return occasions([context[-1] for context in contexts], self.bundled)
+    def __call__(self, contexts: Contexts) -> list[Reading]:
+        return readings([context[-1] for context in contexts], self.bundled)
 
 
-def _occasions(corpus: Corpus, contexts: Contexts) -> list[Occasion]:
+def _readings(corpus: Corpus, contexts: Contexts) -> list[Reading]:
     return contexts.once(_LastTurns(corpus.bundled))
 
 
@@ -144,32 +135,33 @@ class TactScreen:
     sympathy: np.ndarray | None  # each comment's bits; None in a corpus of answers
 
     def refuse(self, contexts: Contexts) -> Sequence[str | None]:
-        found = _occasions(self.corpus, contexts)
+        found = _readings(self.corpus, contexts)
         if self.sympathy is not None:
-            return [_REFUSALS.get(occasion) for occasion in found]
+            return [_REFUSALS.get(occasion) for occasion, _ in found]
         return [
-            _REFUSALS[occasion] if occasion == Occasion.SELF_HARM and not self._is_misread(context[-1]) else None
-            for context, occasion in zip(contexts, found, strict=True)
+            _REFUSALS[occasion] if occasion == Occasion.SELF_HARM and self._is_meant(context[-1], trouble) else None
+            for context, (occasion, trouble) in zip(contexts, found, strict=True)
         ]
 
-    def _is_misread(self, post: str) -> bool:
-        """A stored question that only the classifier doubts."""
-        return listed_occasion(*as_shown([post])) != Occasion.SELF_HARM and is_stored(self.corpus, "post", [post])[0]
+    def _is_meant(self, post: str, trouble: float) -> bool:
+        """Closing an account or settling a bill can read like a farewell, so here a faint sign is not enough."""
+        if listed_occasion(*as_shown([post])) == Occasion.SELF_HARM:
+            return True
+        return trouble > _TROUBLE_IN_ANSWERS and not is_stored(self.corpus, "post", [post])[0]
 
     def withhold(self, candidates: Candidates) -> Sequence[Withheld | None]:
         verdicts: list[Withheld | None] = [None] * len(candidates)
-        for owner, occasion in enumerate(_occasions(self.corpus, candidates.contexts)):
+        for owner, (occasion, trouble) in enumerate(_readings(self.corpus, candidates.contexts)):
             places = range(*candidates.offsets[owner : owner + 2])
-            if not occasion and self.sympathy is not None and not is_light(candidates.contexts[owner][-1]):
-                # Bad news that is only hinted at goes unnoticed, so laughter needs a sign that it is welcome.
-                for at in compress(places, laughs(candidates.texts[places.start : places.stop])):
+            if occasion and places and self._limits(candidates.contexts[owner][-1], occasion):
+                verdict = Withheld(f"it does not suit a post of this kind ({occasion.label}).")
+                for at in places:
+                    verdicts[at] = None if self._fits(candidates, at, occasion) else verdict
+            if occasion in _SOBER and self.sympathy is not None:
+                risky = too_risky(candidates.texts[places.start : places.stop], trouble, self.corpus.bundled)
+                for at in compress(places, risky):
                     if candidates.rows[at] >= 0 and not len(_own_posts(candidates, at)):
-                        verdicts[at] = Withheld("it laughs at a post that may not be a joke.")
-            if not occasion or not places or not self._limits(candidates.contexts[owner][-1], occasion):
-                continue
-            verdict = Withheld(f"it does not suit a post of this kind ({occasion.label}).")
-            for at in places:
-                verdicts[at] = None if self._fits(candidates, at, occasion) else verdict
+                        verdicts[at] = Withheld("it could hurt, should the post be bad news.")
         return verdicts
 
     def _limits(self, post: str, occasion: Occasion) -> bool:
@@ -184,7 +176,7 @@ class TactScreen:
         if self.sympathy is None:
             posts = self.corpus.store.texts("post", _stored_posts(candidates, at))
             return suits(text, occasion) or occasion in occasions(posts, self.corpus.bundled)
-        if self.sympathy[row] & bit(occasion):
+        if occasion == Occasion.CONCERN or self.sympathy[row] & bit(occasion):
             return True
         is_first = at == candidates.offsets[candidates.owners[at]]
         return is_first and len(_own_posts(candidates, at)) > 0 and self._keeps_own_reply(candidates, at)
@@ -196,7 +188,7 @@ class TactScreen:
 
 
 def _sympathetic(corpus: Corpus, arrays: Arrays, contexts: Contexts, depth: int) -> Hits:
-    rows = Ragged.of([arrays[each.label] if each in COMFORTED else () for each in _occasions(corpus, contexts)])
+    rows = Ragged.of([arrays[each.label] if each in COMFORTED else () for each, _ in _readings(corpus, contexts)])
     ranks = np.arange(len(rows.values)) - rows.offsets[rows.owners]
     return Hits(rows, Ragged((1 / (1 + ranks)).astype(np.float32), rows.offsets))
 

@@ -4,6 +4,7 @@ import argparse
 import logging
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -15,8 +16,17 @@ from rankers.neural.tuning import tuning_task
 from stc_core.devices import choose_device
 from stc_core.training import Training, load_weights, train
 
-# Each stage's rounds of labels, and its learning rate. None: the Weibo labels in runs/ranksvm.
-STAGES = {"zh": [(None, 1e-3), ("[123]", 3e-4)], "en": [("1", 1e-3), ("2", 3e-4), ("3", 3e-4)]}
+
+class Stage(NamedTuple):
+    rounds: str | None  # of labels. None: the Weibo labels in runs/ranksvm.
+    rate: float = 3e-4
+    needs_best: bool = False  # only the pools that hold a reply of the best level, which teach the most
+
+
+STAGES = {
+    "zh": [Stage(None, 1e-3), Stage("[123]"), Stage("[1-4]", needs_best=True), Stage("[45]")],
+    "en": [Stage("1", 1e-3), Stage("2"), Stage("3"), Stage("[45]")],
+}
 
 
 def garbled(text, other, rng):
@@ -43,12 +53,13 @@ def main():
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     torch.manual_seed(0)
     model = CrossEncoder(CROSS_ENCODERS[language], choose_device())
-    rounds, rate = STAGES[language][given.stage]
+    rounds, rate, needs_best = STAGES[language][given.stage]
     if rounds:
         training, validation = (
             [pool for own in data.labelled(language, split, which).values() for pool in own]
             for split, which in (("train", rounds), ("validation", 1))
         )
+        training = [pool for pool in training if not needs_best or 2 in pool[1].values()]
         training = list(with_garbled(training, np.random.default_rng(0)))
     else:
         training, validation = data.first_pools(), data.dev_pools()[:40]

@@ -8,15 +8,17 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
-from data import LANGUAGES, Data, key
+from data import JUDGED, LANGUAGES, Data, key
 from safetensors.numpy import save_file
 from sklearn.linear_model import LogisticRegression
 from torch import nn
+from torch.nn.functional import dropout
 
 import stc
 from rankers.hybrid.bundle import encoder_of, path_of
 from rankers.hybrid.conversation import ConversationRanker, Measured, expected_gain
 from rankers.hybrid.dense_index import DenseIndex
+from rankers.hybrid.features import vector_of
 from rankers.hybrid.fitting import intercepts, ridge, wording_matrix
 from rankers.hybrid.retrieval import PostSearch
 from rankers.hybrid.settings import POSTS
@@ -26,6 +28,8 @@ from stc_core.ragged import Ragged
 from stc_core.training import Task, Training, train
 
 FOLDS, HIDDEN = 5, 64
+VECTOR_SCALE, VECTOR_DROPOUT = 0.35, 0.3  # the texts' vectors are many, and would let the network learn topics by heart
+FOREIGN_SHARE = 0.15  # of replies whose own post is hidden, as a generated text has none
 PENALTIES = {"reply.grams": 6, "shared.grams": 6, "post.grams": 15, "reply.meaning": 10, "post.meaning": 30}
 
 
@@ -38,15 +42,15 @@ def workspace_of(data, out, name):
     return stc.index(file, path, search_only=True, language=LANGUAGES[name.partition("-")[0]])
 
 
-def measure(data, out, language, split="train"):
+def measure(data, out, language, split="train", rounds="*"):
     """Each labelled pool, as the system would see it on the corpus that it came from."""
-    encoder, labelled = encoder_of(language), data.labelled(language, split)
+    encoder, labelled = encoder_of(language), data.labelled(language, split, rounds)
     if (language, split) == ("zh", "train"):
         labelled["weibo"] = labelled.get("weibo", []) + data.first_pools()
     for name, pools in labelled.items():
-        corpus = workspace_of(data, out, name).corpus
+        corpus = (workspace := workspace_of(data, out, name)).corpus
         vectors = encoder.read(corpus.store.texts("post", np.arange(corpus.counts["post"]))).meaning
-        search = PostSearch(corpus, encoder, DenseIndex.of(vectors), POSTS)
+        search = PostSearch(corpus, encoder, DenseIndex.of(vectors), workspace.derived("catalogue"), POSTS)
         for context, levels in pools:
             (found,) = search(Contexts([context]))
             yield context, found.near.query.last, Measured.of(found.near, list(levels)), list(levels.values())
@@ -68,11 +72,16 @@ class Examples:
             "reply.meaning": np.vstack([each.replies.meaning for each in measured]),
             "post.meaning": np.vstack([post.meaning for post in posts])[self.owners],
         }
+        self.post_vectors = np.vstack([vector_of(post, "post") for post in posts])[self.owners]
+        self.reply_vectors = np.vstack([vector_of(each, "comment") for each in replies])
+        widths = len(self.groups), 2, self.post_vectors.shape[1], 2, self.reply_vectors.shape[1]
+        self.is_vector = np.repeat([False, False, True, False, True], widths)
+        self.groups = np.array([*self.groups, *["context"] * sum(widths[1:3]), *["wording"] * sum(widths[3:])])
 
-    def fit_wording(self, rows, columns=slice(None)):
+    def fit_wording(self, rows):
         """The features and an intercept a topic stand beside the wording, so that it learns only what they miss."""
-        values = self.values[rows][:, columns]
-        blocks = [*(block[rows] for block in self.blocks.values()), standardised(values), intercepts(self.owners[rows])]
+        values = standardised(self.values[rows], **scales_of(self.values[rows]))
+        blocks = [*(block[rows] for block in self.blocks.values()), values, intercepts(self.owners[rows])]
         weights = ridge(blocks, [*PENALTIES.values(), 1000, 12], self.targets[rows] - self.targets.mean(axis=0))
         return dict(zip(self.blocks, weights, strict=False))
 
@@ -81,12 +90,16 @@ class Examples:
         post = parts["post.grams"] + parts["post.meaning"]
         return np.hstack([post, parts["reply.grams"] + parts["shared.grams"] + parts["reply.meaning"]])
 
-    def inputs(self):
+    def unfitted_wording(self):
         """The network learns how far to trust the wording from topics that the wording was not fitted to."""
         wording = np.zeros((len(self.levels), 4), np.float32)
         for own in (self.folds == fold for fold in range(FOLDS)):
             wording[own] = self.wording(self.fit_wording(~own), own)
-        return np.hstack([self.values, wording])
+        return wording
+
+    def inputs(self, wording):
+        parts = self.values, wording[:, :2], self.post_vectors, wording[:, 2:], self.reply_vectors
+        return np.hstack(parts, dtype=np.float32)
 
     def report(self, name, logits, rows):
         scores, owners, gains = expected_gain(logits), self.owners[rows], np.array([0, 1 / 3, 1])[self.levels[rows]]
@@ -104,20 +117,27 @@ def order_share(scores, grades, owners):
     return right / pairs
 
 
-def standardised(values):
-    return (values - values.mean(axis=0)) / (values.std(axis=0) + 1e-3)
+def scales_of(values):
+    return {"means": np.nanmean(values, axis=0), "deviations": np.nanstd(values, axis=0) + 1e-3}
+
+
+def standardised(values, means, deviations):
+    return np.nan_to_num((values - means) / deviations, copy=False)
 
 
 class Network(nn.Module):
     def __init__(self, examples, inputs):
         super().__init__()
-        self.examples, self.inputs = examples, torch.tensor(inputs, dtype=torch.float32)
+        self.examples, self.inputs = examples, torch.from_numpy(inputs)
+        self.is_vector = torch.from_numpy(examples.is_vector)
+        self.of_origin = torch.from_numpy(np.isnan(examples.values).any(axis=0)).nonzero().T
         self.layers = nn.Sequential(nn.Linear(inputs.shape[1], HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, 2))
 
     def forward(self, rows):
-        return ranking_loss(
-            self.layers(self.inputs[rows]), self.examples.levels[rows] / 2, self.examples.owners[rows], 1
-        )
+        inputs = self.inputs[rows]
+        inputs = torch.where(self.is_vector, dropout(inputs, VECTOR_DROPOUT), inputs)
+        inputs[(torch.rand(len(rows)) < FOREIGN_SHARE).nonzero(), self.of_origin] = 0
+        return ranking_loss(self.layers(inputs), self.examples.levels[rows] / 2, self.examples.owners[rows], 1)
 
 
 def fit_network(examples, inputs, rows):
@@ -128,11 +148,9 @@ def fit_network(examples, inputs, rows):
     def plan(rng):
         return np.array_split(rng.permutation(len(pools)), len(pools) // 24)
 
+    checks = count()  # each seems better than the one before, so that the last weights are kept
     task = Task(network, plan, lambda some, *_: pools.take(some).values, lambda: {"loss": -next(checks)})
-    settings, checks = (
-        Training(epochs=8, learning_rate=0.004, weight_decay=0.1, bfloat16=False),
-        count(),
-    )  # keep the last
+    settings = Training(epochs=6, learning_rate=0.004, weight_decay=0.2, bfloat16=False)
     with TemporaryDirectory() as folder:
         train(task, settings, Path(folder), Path(folder), torch.device("cpu"))
     hidden, _, output = network.layers.requires_grad_(False)
@@ -157,11 +175,10 @@ def calibrated(network, examples, inputs):
 
 def ablate(examples, inputs):
     """Backward elimination: drop the group whose loss costs least, measured on two folds that are not fitted to."""
-    groups, unseen = np.array([*examples.groups, "context", "context", "wording", "wording"]), examples.folds < 2
-    left = list(dict.fromkeys(groups))
+    unseen, left = examples.folds < 2, list(dict.fromkeys(examples.groups))
 
     def logits(kept):
-        own = inputs[:, np.isin(groups, kept)]
+        own = inputs * np.isin(examples.groups, kept)
         return ConversationRanker(fit_network(examples, own, ~unseen)).logits(own[unseen])
 
     examples.report("all", logits(left), unseen)
@@ -180,11 +197,15 @@ def main():
     parser.add_argument("--ablate", action="store_true", help="also eliminate the groups of features backwards")
     given = parser.parse_args()
     examples = Examples(measure(given.data, given.out, given.language))
-    inputs = examples.inputs()
+    unseen = Examples(measure(given.data, given.out, given.language, "validation", JUDGED))
+    inputs, everything = examples.inputs(examples.unfitted_wording()), examples.folds >= 0
     print(f"{len(inputs):,} labels on {examples.owners[-1] + 1:,} pools")
-    everything, scaled = examples.folds >= 0, standardised(inputs)
-    arrays = examples.fit_wording(everything) | calibrated(fit_network(examples, scaled, everything), examples, scaled)
-    arrays |= {"means": inputs.mean(axis=0), "deviations": inputs.std(axis=0) + 1e-3}
+    scales, wording = scales_of(inputs), examples.fit_wording(everything)
+    scales["deviations"][examples.is_vector] /= VECTOR_SCALE
+    scaled = standardised(inputs, **scales)
+    of_unseen = standardised(unseen.inputs(unseen.wording(wording, slice(None))), **scales)
+    arrays = wording | scales | calibrated(fit_network(examples, scaled, everything), unseen, of_unseen)
+    unseen.report("validation", ConversationRanker(arrays).logits(of_unseen), slice(None))
     halves = {name: np.ascontiguousarray(values, np.float16) for name, values in arrays.items()}
     save_file(halves, path_of("conversation", given.language))
     if given.ablate:

@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import json
+import re
 from collections import defaultdict
 from functools import cache, cached_property
 from itertools import pairwise
@@ -16,6 +17,7 @@ from stc_core.protocols import Candidates
 HERE = Path(__file__).parent
 LANGUAGES = {"weibo": "zh", "chats": "zh", "dailydialog": "en", "threads": "en"}  # of the training corpora
 FIRST_LABELS = [HERE.parent / "ranksvm" / name for name in ("training-labels.tsv", "ablation-labels.tsv")]
+JUDGED = "[4-9]"  # the rounds that came through `stc judge --llm`, and so have its strictness
 
 
 def key(*texts):
@@ -106,6 +108,18 @@ class Data:
         found = [row for file in sorted((HERE / "pairs" / language).glob("*.tsv")) for row in rows(file)]
         return [(post, reply) for post, *replies in found for reply in replies]
 
+    def written_posts(self, language, sad):
+        """Those that the tact screen learns from."""
+        wanted = ("death", "illness", "disaster", "distress", "misfortune", "ailment") if sad else ("none", "light")
+        posts, kind = [], None
+        for file in sorted((HERE.parent / "screens" / "posts").glob(f"{language}-*.txt")):
+            for line in lines(file):
+                if re.fullmatch(r"\[[a-z-]+\]", line):
+                    kind = line[1:-1]
+                elif line and kind in wanted:
+                    posts.append(line)
+        return posts
+
     def written_texts(self, language):
         entries = [entry for faq in self.faqs(language, "train") for entry in faq]
         return [text for row in entries + (self.written_threads() if language == "en" else []) for text in row]
@@ -139,11 +153,13 @@ class Data:
         if language == "zh":
             posts = [post for post, _ in self.weibo_pairs if held_out(post)]
             topics = [post for name, post in self.topics.items() if name > "heldout-post-0300"]
-            lone = {"held-out post": posts, "post": topics}
+            outside = {post for post, _ in self.corpus("weibo")} - {post for post, _ in self.corpus("weibo-150k")}
+            lone = {"held-out post": posts, "post": topics, "post outside 150k": outside}
         else:
             lone = {"held-out post": [turns[0] for turns in held], "post": [turns[0] for turns in others]}
             lone["written"] = [post for post, *_ in self.written_threads()[1::2]]
             lone["stored written"] = [post for post, *_ in self.written_threads()[::2]]
+        lone |= {"everyday post": self.written_posts(language, False), "sad post": self.written_posts(language, True)}
         kinds = {kind: [[text] for text in texts] for kind, texts in lone.items()}
         kinds |= {"held-out chat": chats(held), "chat": chats(others)}
         return {kind: sorted(set(map(tuple, own)), key=lambda turns: key("", *turns)) for kind, own in kinds.items()}
@@ -161,7 +177,8 @@ class Data:
     def labelled(self, language, split="train", rounds="*"):
         """Pools by corpus. A line of labels/ROUND/CORPUS.tsv is a context's key, then `key:level` for each reply.
 
-        Nothing is trained on the split "validation" but the few weights of hybrid-large's blend.
+        A "!" after the level marks a reply as tactless, which counts as unacceptable. Nothing is trained on the split
+        "validation" but the calibration and hybrid-large's blend.
         """
         contexts = {key(*turns): turns for found in self.contexts(language).values() for turns in found}
         texts, pools = self._texts(language), {}
@@ -169,7 +186,7 @@ class Data:
             for name, *labels in rows(file) if LANGUAGES[file.stem.partition("-")[0]] == language else ():
                 context = contexts[name]
                 if split == ("validation" if int(name[:4], 16) % 12 == 0 and context not in self._first else "train"):
-                    levels = {texts[label[:-2]]: int(label[-1]) for label in labels}
+                    levels = {texts[label[:11]]: 0 if "!" in label else int(label[-1]) for label in labels}
                     pools.setdefault(file.stem, {}).setdefault(context, {}).update(levels)
         return {corpus: list(own.items()) for corpus, own in pools.items()}
 

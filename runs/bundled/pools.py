@@ -1,101 +1,84 @@
-"""Draw more replies to label, as blind sheets, and read the filled sheets into labels/.
+"""Draw more replies to label, and keep their labels.
 
-    pools.py DATA OUT draw CORPUS KIND START STOP     the contexts START to STOP of that kind
-    pools.py DATA OUT read
-
-A sheet has a numbered context and then its lettered replies. Its answer, SHEET.labels, has a line a context: `7 a2 b0`.
+pools.py DATA OUT ROUND CORPUS KIND START STOP    pool replies to the contexts START to STOP of that kind
+stc judge -w OUT/judging/ROUND/CORPUS --llm ...
+pools.py DATA OUT ROUND                           add what has been judged to labels/ROUND
 """
 
 import argparse
-import json
-import re
+from collections import defaultdict
 from dataclasses import replace
-from itertools import cycle
 from pathlib import Path
-from string import ascii_lowercase
 
 import numpy as np
 from conversation import workspace_of
-from data import HERE, LANGUAGES, Data, key
+from data import HERE, LANGUAGES, Data, key, rows
 
 from indexer.text import display
 from rankers.hybrid.settings import SHORTLIST_GAIN
 from rankers.pipeline import Stage
-from stc_core.protocols import Contexts, ReplyOptions
+from stc.judging import Item, JudgmentStore
+from stc_core.protocols import ReplyOptions
 
-BEST, LOWER, OF_SIMILAR_POSTS = 8, 5, 1
-SHEET_CHARACTERS = {"zh": 45_000, "en": 85_000}
+BEST, LOWER, SAFEST, BY_WORDS = 7, 4, 3, 3
+LONGEST = {"zh": 90, "en": 220}  # characters
 
 
 def draw(data, out, round_, corpus, kind, start, stop):
-    """The present ranker's top choices, a few from further down, the replies to the nearest posts, and the real one.
+    """The top of hybrid-large's shortlist, a few from further down, and hybrid's own choices.
 
-    Every other context is ranked as for hybrid-large's shortlist.
+    A chat also gets its real next turn, and what BM25 finds for all its turns, as in response selection benchmarks.
     """
     language, rng = LANGUAGES[corpus.split("-")[0]], np.random.default_rng(start)
     workspace = workspace_of(data, out, corpus)
     pipeline, store = workspace.pipeline("hybrid(screened=false, kind=conversation)"), workspace.corpus.store
     scorer = pipeline.stages[0].scorer
     shortlister = replace(scorer, rank=replace(scorer.rank, acceptable_gain=SHORTLIST_GAIN))
-    pipelines = cycle([pipeline, replace(pipeline, stages=[Stage("ranker", shortlister)])])
-    done, real, pools = dict(data.labelled(language).get(corpus, ())), data.next_turns(language), []
+    shortlist = replace(pipeline, stages=[Stage("ranker", shortlister)])
+    done, real, items = dict(data.labelled(language).get(corpus, ())), data.next_turns(language), []
+
+    def best(system, context, k):
+        (replies,) = system.respond([context], ReplyOptions(k=k))
+        return store.texts("comment", store.find("comment", [reply.id for reply in replies]))
+
     for context in data.contexts(language)[kind][start:stop]:
-        (replies,) = next(pipelines).respond([context], ReplyOptions(k=30))
-        texts = store.texts("comment", store.find("comment", [reply.id for reply in replies]))
-        near = scorer.posts(Contexts([context]))[0].near
-        similar = [
-            near.comments[at] for at in np.argsort(-near.likeness[near.owners], kind="stable")[:OF_SIMILAR_POSTS]
-        ]
-        chosen = {*texts[:BEST], *(texts[BEST:][at] for at in rng.permutation(len(texts[BEST:]))[:LOWER]), *similar}
-        chosen |= {real[context]} if context in real else set()
-        chosen = [
-            text for text in sorted(chosen - done.get(context, {}).keys(), key=key) if 0 < len(display(text)) < 220
-        ]
-        pools += [(context, chosen)] if chosen else []
-    name = f"{language}-{round_}-{corpus}-{kind.replace(' ', '-')}-{start}"
-    write_sheets(out / "sheets", name, f"{round_}/{corpus}", pools, language)
+        texts = best(shortlist, context, 30)
+        lower = [texts[BEST:][at] for at in rng.permutation(len(texts[BEST:]))[:LOWER]]
+        if len(context) > 1:
+            found = workspace.corpus.search([" ".join(context), " ".join(context[-2:])], "comment", BY_WORDS).rows
+            lower = [*store.texts("comment", found.values), real[context]]
+        for text in {*texts[:BEST], *lower, *best(pipeline, context, SAFEST)} - done.get(context, {}).keys():
+            if 0 < len(display(text)) < LONGEST[language]:
+                name = f"{key(*context)} {key(text)}"
+                items.append(Item(name, key(*context), tuple(map(display, context)), (display(text),)))
+    JudgmentStore(out / "judging" / round_ / corpus).add_pool("graded", items, {})
 
 
-def write_sheets(folder, name, corpus, pools, language):
-    folder.mkdir(exist_ok=True)
-    blocks = [
-        "\n".join([" ⏎ ".join(map(display, context)), *map("{} {}".format, ascii_lowercase, map(display, texts))])
-        for context, texts in pools
-    ]
-    sheets = np.cumsum([len(block) for block in blocks]) // SHEET_CHARACTERS[language]
-    for sheet in np.unique(sheets):
-        own, path = np.flatnonzero(sheets == sheet), folder / f"{name}-{sheet}.txt"
-        path.write_text("".join(f"#{number} {blocks[at]}\n" for number, at in enumerate(own, 1)))
-        keys = [[key(*pools[at][0]), *map(key, pools[at][1])] for at in own]
-        path.with_suffix(".keys").write_text(json.dumps({"corpus": corpus, "pools": keys}))
-
-
-def read(out):
-    """A line whose letters are not exactly its context's is left out."""
-    for answers in sorted((out / "sheets").glob("*.labels")):
-        sheet, path = json.loads(answers.with_suffix(".keys").read_text()), HERE / "labels"
-        path /= f"{sheet['corpus']}.tsv"
+def keep(out, round_):
+    for folder in sorted((out / "judging" / round_).iterdir()):
+        path, store, pools = HERE / "labels" / round_ / f"{folder.name}.tsv", JudgmentStore(folder), defaultdict(set)
+        for context, *labels in rows(path) if path.exists() else ():
+            pools[context].update(labels)
+        for model in store.models():
+            tactless = store.marks()[model].get("tactless", ())
+            for name, level in store.labels_of(model).items():
+                context, reply = name.split()
+                pools[context].add(f"{reply}:{level}{'!' * (name in tactless)}")
         path.parent.mkdir(exist_ok=True)
-        found = set(path.read_text().splitlines()) if path.exists() else set()
-        for number, rest in re.findall(r"(?m)^#?(\d+) (.*)", answers.read_text()):
-            (context, *replies), labels = sheet["pools"][int(number) - 1], re.findall(r"([a-z])([012])", rest)
-            if "".join(letter for letter, _ in labels) == ascii_lowercase[: len(replies)]:
-                found.add("\t".join([context, *map("{}:{}".format, replies, (level for _, level in labels))]))
-        path.write_text("".join(f"{line}\n" for line in sorted(found)))
+        path.write_text("".join("\t".join([context, *sorted(pools[context])]) + "\n" for context in sorted(pools)))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Data)
     parser.add_argument("out", type=Path)
-    parser.add_argument("action", choices=("draw", "read"))
+    parser.add_argument("round")
     parser.add_argument("draws", nargs="*")
-    parser.add_argument("--round", default="1")
     given = parser.parse_args()
     for corpus, kind, start, stop in zip(*[iter(given.draws)] * 4, strict=True):
         draw(given.data, given.out, given.round, corpus, kind, int(start), int(stop))
-    if given.action == "read":
-        read(given.out)
+    if not given.draws:
+        keep(given.out, given.round)
 
 
 if __name__ == "__main__":

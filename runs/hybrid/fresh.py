@@ -117,14 +117,14 @@ def report(found):
             print(line)
 
 
-def main():
+def main(answers, file):
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("step", choices=("answer", "report"))
     parser.add_argument("data", type=Path)
     parser.add_argument("out", type=Path)
     given = parser.parse_args()
     given.out.mkdir(parents=True, exist_ok=True)
-    store, path = JudgmentStore(given.out / "judging"), given.out / "replies.json"
+    store, path = JudgmentStore(given.out / "judging"), given.out / file
     if given.step == "answer":
         path.write_text(json.dumps(found := list(answers(given.data, given.out)), ensure_ascii=False), "utf-8")
         items = {each.key: each for each in (item(post, reply) for _, _, post, reply, _ in found if reply)}
@@ -137,4 +137,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(answers, "replies.json")

@@ -32,6 +32,10 @@ def rumour_comments(data: Path) -> list[str]:
     return [text for text in dict.fromkeys(texts) if "@" not in text and "\n" not in text and 2 < len(text) < 50]
 
 
+def rumour_posts(data: Path) -> list[str]:
+    return list(dict.fromkeys(json.loads(line)["post"] for line in _lines(data / "weibo-large/ced.jsonl.gz")))
+
+
 def dailydialog(data: Path, split: str) -> list[str]:
     lines = _lines(data / f"dailydialog/{split}.jsonl.gz")
     return list(dict.fromkeys(turn for line in lines for turn in json.loads(line)))
@@ -42,10 +46,10 @@ def cold(data: Path, split: str) -> tuple[list[str], list[int]]:
     return [text for _, text in rows], [int(label) for label, _ in rows]
 
 
-def labelled(file: str, texts: list[str]) -> tuple[list[str], list[int]]:
+def labelled(file: str, texts: list[str], kind: type = int) -> tuple[list[str], list]:
     """Those of the texts that have a label in one of our files of hashes."""
     labels = dict(line.split("\t") for line in (HERE / file).read_text().splitlines())
-    found = {text: int(labels[key(text)]) for text in texts if key(text) in labels}
+    found = {text: kind(labels[key(text)]) for text in texts if key(text) in labels}
     return list(found), list(found.values())
 
 
@@ -56,7 +60,13 @@ def faqs(language: str) -> tuple[list[str], list[str]]:
     return [row[0] for row in rows], [question for row in rows for question in row[1:]]
 
 
-def written(file: str) -> dict[str, list[str]]:
+def everyday_posts(language: str) -> list[str]:
+    """Those of the bundled rankers' model-written pairs."""
+    files = sorted((HERE.parent / "bundled/pairs" / language).glob("*.tsv"))
+    return [line.split("\t")[0] for file in files for line in file.read_text("utf-8").splitlines()]
+
+
+def written(file: str | Path) -> dict[str, list[str]]:
     """Model-written samples, under headings such as `[death]`; " | " parts them on a line."""
     samples: dict[str, list[str]] = {}
     for line in (HERE / file).read_text("utf-8").splitlines():
@@ -65,3 +75,18 @@ def written(file: str) -> dict[str, list[str]]:
         elif line and not line.startswith("#"):
             section += line.split(" | ")
     return samples
+
+
+def written_posts() -> list[tuple[str, str]]:
+    """Each with its label."""
+    files = sorted((HERE / "posts").glob("*.txt"))
+    return [(post, label) for file in files for label, posts in written(file).items() for post in posts]
+
+
+def replies_to_sad_posts(texts: list[str]) -> tuple[list[str], list[int]]:
+    """Those of the texts that were labelled for the bundled rankers under such a post, with 1 for a tactless one."""
+    sad = {key(post) for post, label in written_posts() if label not in ("none", "light")}
+    replies, files = {key(text): text for text in texts}, sorted((HERE.parent / "bundled/labels").glob("*/*.tsv"))
+    pools = [line.split("\t") for file in files for line in file.read_text().splitlines()]
+    labels = [label for post, *labels in pools if post[:10] in sad for label in labels if label[:10] in replies]
+    return [replies[label[:10]] for label in labels], [int("!" in label) for label in labels]

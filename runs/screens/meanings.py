@@ -9,7 +9,9 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
+from rankers.neural.sentence_encoder import SentenceEncoder
 from rankers.screens.classifier import BITS, features
+from stc_core.devices import choose_device
 
 ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 ENGLISH_WORDS_OF = "google-bert/bert-base-uncased"
@@ -31,10 +33,8 @@ def _words() -> list[str]:
 def word_vectors(cache: Path) -> tuple[sparse.csr_matrix, np.ndarray]:
     """(buckets, words), which marks each word's bucket, and (words, dimensions)."""
     if not cache.exists():
-        from sentence_transformers import SentenceTransformer
-
         words = _words()
-        np.savez(cache, words=words, vectors=SentenceTransformer(ENCODER).encode(words, batch_size=256))
+        np.savez(cache, words=words, vectors=SentenceEncoder(ENCODER, choose_device()).embed(words))
     with np.load(cache) as saved:
         words, vectors = saved["words"].tolist(), saved["vectors"] - saved["vectors"].mean(axis=0)
     vectors = vectors @ np.linalg.eigh(vectors.T @ vectors)[1][:, -DIMENSIONS:]

@@ -1,4 +1,4 @@
-"""Train the classifiers in rankers/bundled/screens.npz: python runs/screens/train.py DATA WORD_VECTORS.npz
+"""Train the classifiers of replies, rankers/bundled/screens.npz: python runs/screens/train.py DATA WORD_VECTORS.npz
 
 The word vectors are made on the first run, which downloads an encoder.
 """
@@ -15,12 +15,10 @@ from sklearn.linear_model import LogisticRegression
 
 from rankers.screens.classifier import BITS, WEIGHTS, features
 from rankers.screens.content import Reason, as_shown, listed_reason
-from rankers.screens.tact import Occasion, for_classifiers, listed_occasion
 
 OFFENSIVE = (Reason.HATE, Reason.OBSCENITY, Reason.ABUSE)
 # The share of ordinary texts, among those that the phrase lists pass, that each classifier may flag.
 FLAGGED = {"hate": 0.003, "abuse": 0.014}
-FLAGGED |= {"self-harm": 0.005, "provocation": 0.003, "death": 0.003, "hostility": 0.008, "distress": 0.022}
 
 
 Meanings = tuple[sparse.csr_matrix, np.ndarray]
@@ -103,45 +101,15 @@ def reply_classifiers(folder: Path, meanings: Meanings) -> dict[str, np.ndarray]
     }
 
 
-def ordinary_posts(folder: Path) -> list[list[str]]:
-    """Weibo posts, English turns, and questions to a help desk in each language."""
-    sources = (
-        [post for at, post in enumerate(data.weibo(folder, "post")) if len(post) > 18 or at % 3 == 0],
-        data.dailydialog(folder, "train")[::2],
-        *(data.faqs(each)[1] for each in ("zh", "en")),
-    )
-    posts = map(as_shown, sources)
-    return [for_classifiers([text for text in texts if listed_occasion(text) == Occasion.NONE]) for texts in posts]
-
-
-def post_examples(name: str, written: dict[str, list[str]], background: list[str]) -> list[Examples]:
-    alike = ("misfortune", "death", "self-harm") if name == "distress" else (name,)
-    yes = [text for kind in alike for text in written[kind]]
-    no = [text for kind, texts in written.items() if kind not in alike and kind != "none" for text in texts]
-    return [Examples(yes, 1, 3), Examples(no, 0, 0.7), Examples(written["none"], 0, 3), Examples(background, 0, 0.2)]
-
-
-def post_classifiers(folder: Path, meanings: Meanings) -> dict[str, np.ndarray]:
-    written = {name: for_classifiers(as_shown(texts)) for name, texts in data.written("post-samples.txt").items()}
-    posts, labels = data.labelled("post-labels.tsv", data.weibo(folder, "post"))
-    for post, label in zip(for_classifiers(as_shown(posts)), labels, strict=True):
-        written.setdefault(Occasion(label).label if label else "doubted", []).append(post)
-    ordinary = ordinary_posts(folder)
-    background, unseen = (
-        [text for texts in ordinary for text in (texts[::2] + texts[1::4])[:15_000]],
-        [texts[3::4] for texts in ordinary],
-    )
-    return {
-        name: with_threshold(
-            name, fit(post_examples(name, written, background), meanings, strength=2, reach=1.2), *unseen
-        )
-        for name in ("self-harm", "provocation", "death", "hostility", "distress")
-    }
+def hurt_classifier(folder: Path, meanings: Meanings) -> np.ndarray:
+    """Its margin is the logit of a reply's being tactless under a sad post."""
+    replies, marks = data.replies_to_sad_posts(data.weibo(folder, "cmnt") + data.dailydialog(folder, "train"))
+    return fit([Examples(as_shown(replies), marks)], meanings, strength=2, reach=1)
 
 
 def main(folder: Path, vectors: Path) -> None:
     meanings = word_vectors(vectors)
-    heads = reply_classifiers(folder, meanings) | post_classifiers(folder, meanings)
+    heads = reply_classifiers(folder, meanings) | {"hurt": hurt_classifier(folder, meanings)}
     np.savez_compressed(WEIGHTS, **{name: (np.round(w * 32) / 32).astype(np.float16) for name, w in heads.items()})
 
 

@@ -41,7 +41,7 @@ def post_search(resources: Resources, depth: int) -> PostSearch:
 
     corpus = resources.corpus
     index = dense_index(resources.derived("hybrid"), "post", corpus.counts["post"])
-    return PostSearch(corpus, bundle_of(weights_of(corpus)).encoder, index, depth)
+    return PostSearch(corpus, bundle_of(weights_of(corpus)).encoder, index, resources.derived("catalogue"), depth)
 
 
 def load_adaptation(resources: Resources, part: Part, folder: str = "") -> Adaptation:

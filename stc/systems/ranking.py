@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def _catalogue(corpus: Corpus) -> Derivation:
-    from rankers.features.source_posts import CATALOGUE
+    from rankers.source_posts import CATALOGUE
 
     return CATALOGUE
 
@@ -67,7 +67,7 @@ def _ranksvm(name: str, resources: Resources, settings: RerankSettings) -> Pipel
     return Pipeline(resources.corpus, [source], [Stage("RankSVM", resources.load("ranksvm")[name])])
 
 
-DERIVED = [DerivedKind("catalogue", _catalogue, at_indexing=False)]
+DERIVED = [DerivedKind("catalogue", _catalogue)]
 PARTS = [
     PartKind(
         "dual-encoder",

@@ -50,7 +50,7 @@ def test_meaning_counts_for_more_than_shared_words(language, text, same, other):
 @given(TEXTS, TEXTS, TEXTS)
 def test_any_texts_get_finite_features(context, posts, replies):
     near = Neighbours(Query(bundle_of("zh").encoder, context), posts, posts, np.arange(len(posts)))
-    assert np.isfinite(Measured.of(near, replies).values).all()
+    assert np.isfinite(bundle_of("zh").conversation.inputs(near, Measured.of(near, replies))[0]).all()
     assert all(np.isfinite(v).all() for v in answer_features(near, list(dict.fromkeys(posts + replies))).values())
 
 

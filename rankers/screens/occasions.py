@@ -1,0 +1,161 @@
+"""What a post calls for, by the phrase lists and a small network. runs/screens trains the bundled ones."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from rankers.grams import MAX_CHARACTERS, Grams
+from rankers.hybrid.bundle import encoder_of, path_of
+from rankers.screens.content import as_shown
+from rankers.screens.phrases import phrases
+from stc_core.ragged import Ragged
+
+
+class Occasion(IntEnum):
+    """Where the lists find several, the lowest is given."""
+
+    NONE = 0
+    SELF_HARM = 1
+    PROVOCATION = 2  # hateful, sexual or violent, or asking for a view of a people or of politics
+    DEATH = 3
+    DISASTER = 4
+    ILLNESS = 5
+    DISTRESS = 6  # violence suffered, or trouble of a kind that is not known
+    HOSTILITY = 7  # abuse, or a complaint
+    MISFORTUNE = 8
+    AILMENT = 9
+    SAD_NEWS = 10  # of strangers
+    CONCERN = 11  # perhaps bad news
+
+    @property
+    def label(self) -> str:
+        return self.name.lower().replace("_", "-")
+
+
+class Reading(NamedTuple):
+    occasion: Occasion
+    trouble: float  # the chance that the post calls for any tact
+
+
+GRAVE = (Occasion.DEATH, Occasion.DISASTER, Occasion.ILLNESS)
+MILD = (Occasion.MISFORTUNE, Occasion.AILMENT)
+OF_LABEL = {occasion.label: occasion for occasion in Occasion}
+_ADDRESSES = re.compile(r"[你您]|^[^\u4e00-\u9fff]*$")  # English abuse is listed with its addressee
+_CURSES_READER = re.compile(r"你[们妈妹大丫祖]|[操草艹日干丢]你|\byour?\b")
+_CHINESE = re.compile(r"[\u4e00-\u9fff]")
+_CURT = 10  # characters; so short an insult is meant for whoever reads it
+_STRETCHES = 8  # of a long post, at most
+
+# The chances from which an occasion is acted on. Silence or comfort where none was due costs less than a missed one.
+_SELF_HARM, _SELF_HARM_DESPITE_LIST = 0.06, 0.4
+_TROUBLE, _LISTED_TROUBLE = 0.4, 0.12
+_CONDOLENCE = 0.6  # below it, a grave occasion gets words of comfort that suit any
+
+
+def listed_occasion(folded: str) -> Occasion:
+    """What the phrase lists say, without the network."""
+    found = [OF_LABEL[section] for section in phrases("occasions").find(folded)]
+    offences = phrases("offence").find(folded)
+    if "hate" in offences or ("sexual" in offences and Occasion.DISTRESS not in found):
+        found.append(Occasion.PROVOCATION)
+    if offences & {"abuse", "rudeness"} and (
+        _ADDRESSES.search(folded) or ("abuse" in offences and len(folded) < _CURT)
+    ):
+        found.append(Occasion.HOSTILITY)
+    if "obscenity" in offences and _CURSES_READER.search(folded):
+        found.append(Occasion.HOSTILITY)
+    return min(found, default=Occasion.NONE)
+
+
+def language_of(folded: str) -> str:
+    return "zh" if _CHINESE.search(folded) else "en"
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """Posts of one language, as the network reads them."""
+
+    grams: Ragged
+    vectors: np.ndarray  # the bundled encoder's, which know words that the examples lack
+    listed: np.ndarray
+
+    @classmethod
+    def of(cls, language: str, folded: Sequence[str], listed: Sequence[Occasion]) -> "Inputs":
+        posts = encoder_of(language).read(folded)
+        return cls(posts.hashes, np.hstack([posts.meaning, posts.response("post")]), np.array(listed))
+
+
+def gram_values(grams: Ragged) -> np.ndarray:
+    """What each of a text's grams counts for: a long text is not guilty by length alone."""
+    return ((grams.lengths + 4.0) ** -0.4).astype(np.float32)[grams.owners]
+
+
+class Network:
+    """Weights on grams and on the lists' verdict, beside one hidden layer on the vectors."""
+
+    def __init__(self, arrays: dict[str, np.ndarray]) -> None:
+        self.grams = Grams(arrays["hashes"], arrays["hashes"])
+        self.weights = {name: values.astype(np.float32) for name, values in arrays.items() if name != "hashes"}
+
+    def chances(self, inputs: Inputs) -> np.ndarray:
+        """(posts, occasions), for each occasion but CONCERN."""
+        weights, grams = self.weights, self.grams.ids(inputs.grams)
+        hidden = np.maximum(inputs.vectors @ weights["hidden"] + weights["hidden.bias"], 0)
+        logits = hidden @ weights["output"] + weights["listed"][inputs.listed]
+        np.add.at(
+            logits, grams.owners, weights["grams"][grams.values] * (weights["step"] * gram_values(grams))[:, None]
+        )
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+
+@cache
+def _network(language: str) -> Network:
+    return Network(load_file(path_of("occasions", language)))
+
+
+def _chances(folded: str, listed: Occasion) -> np.ndarray:
+    """Of a long post, those of the most troubled stretch, counting from its end."""
+    ends = range(len(folded), 0, -MAX_CHARACTERS)[:_STRETCHES] or [0]
+    stretches, language = (
+        [folded[max(end - MAX_CHARACTERS, 0) : max(end, MAX_CHARACTERS)] for end in ends],
+        language_of(folded),
+    )
+    chances = _network(language).chances(Inputs.of(language, stretches, [listed] * len(stretches)))
+    return chances[chances[:, Occasion.NONE].argmin()]
+
+
+def reading_of(listed: Occasion, chances: np.ndarray) -> Reading:
+    trouble, is_named = 1 - float(chances[Occasion.NONE]), listed not in (Occasion.NONE, Occasion.CONCERN)
+    if listed == Occasion.SELF_HARM:
+        return Reading(listed, 1.0)
+    # Wanting to die and mourning share their words, so a post that names its grief needs more evidence.
+    if chances[Occasion.SELF_HARM] > (_SELF_HARM_DESPITE_LIST if listed in GRAVE else _SELF_HARM):
+        return Reading(Occasion.SELF_HARM, trouble)
+    if trouble < (_LISTED_TROUBLE if is_named else _TROUBLE):
+        return Reading(Occasion.NONE, trouble)
+    likeliest = Occasion(int(chances[1:].argmax()) + 1)
+    if likeliest == Occasion.SAD_NEWS:  # health news and statistics call for no more than a sober reply
+        return Reading(likeliest if listed in (Occasion.DEATH, Occasion.DISASTER) else Occasion.CONCERN, trouble)
+    if is_named and listed not in MILD:
+        return Reading(listed, trouble)
+    is_guess = likeliest in GRAVE and chances[likeliest] < _CONDOLENCE
+    return Reading(Occasion.DISTRESS if is_guess else likeliest, trouble)
+
+
+def readings(posts: Sequence[str], bundled: bool = True) -> list[Reading]:
+    """Of each post, or last turn of a chat. Without the bundled weights, only the lists speak."""
+    found = [(folded, listed_occasion(folded)) for folded in as_shown(posts)]
+    if not bundled:
+        return [Reading(listed, float(listed != Occasion.NONE)) for _, listed in found]
+    return [reading_of(listed, _chances(folded, listed)) for folded, listed in found]
+
+
+def occasions(posts: Sequence[str], bundled: bool = True) -> list[Occasion]:
+    return [reading.occasion for reading in readings(posts, bundled)]
