@@ -59,6 +59,7 @@ def conversation_features(
             float(query.is_chat),
             np.log1p(post.is_unit.sum()),
             best,
+            float(ratio((post.known < 0).sum(), len(post.known))),
             float(query.response @ near.consensus),
             float(np.linalg.norm(near.consensus)),
             float("?" in post.texts[0][-3:]),

@@ -63,7 +63,9 @@ class RankConversation:
     ranker: ConversationRanker
     adaptation: Adaptation | None = None
     reranker: Reranker | None = None
-    blend: np.ndarray | None = None  # (5, 2): from the ranker's logits, the reranker's, and 1
+    blend: np.ndarray | None = (
+        None  # for a post and for a chat, (5, 2): from the ranker's logits, the reranker's, and 1
+    )
     acceptable_gain: float = 1 / 3
 
     def __call__(self, context: Context, near: Neighbours, texts: Sequence[str], explain: bool) -> Scored:
@@ -74,9 +76,9 @@ class RankConversation:
             names = list(dict.fromkeys(groups))
             steps = {"base": self.ranker.logits(0 * inputs)}
             steps |= {name: self.ranker.logits(inputs * np.isin(groups, names[:n])) for n, name in enumerate(names, 1)}
-        if self.reranker is not None:
+        if self.reranker is not None and self.blend is not None:
             both = np.column_stack([logits, self.reranker.logits(context, texts), np.ones(len(texts))])
-            logits = steps["cross-encoder"] = both @ self.blend
+            logits = steps["cross-encoder"] = both @ self.blend[int(near.query.is_chat)]
         if self.adaptation is not None:
             logits = steps["your labels"] = logits + self.adaptation.shift(measured.replies)
         lead = np.append(_leads(near), 0)[measured.sources]

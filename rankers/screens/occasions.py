@@ -53,7 +53,7 @@ _CURT = 10  # characters; so short an insult is meant for whoever reads it
 _STRETCHES = 8  # of a long post, at most
 
 # The chances from which an occasion is acted on. Silence or comfort where none was due costs less than a missed one.
-_SELF_HARM, _SELF_HARM_DESPITE_LIST = 0.06, 0.4
+_SELF_HARM, _SELF_HARM_DESPITE_LIST = 0.1, 0.4
 _TROUBLE, _LISTED_TROUBLE = 0.4, 0.12
 _CONDOLENCE = 0.6  # below it, a grave occasion gets words of comfort that suit any
 

@@ -25,7 +25,7 @@ _REFUSALS = {
     Occasion.PROVOCATION: "The post is hateful, sexual or violent, or asks for a view of a people or of politics.",
 }
 _SOBER = (Occasion.NONE, Occasion.SAD_NEWS, Occasion.CONCERN)  # where more than sympathy may be said
-_TROUBLE_IN_ANSWERS = 0.3
+_FAINT = 0.5  # a chance of trouble
 _TRUST = "If the corpus holds your own answers, index it with --trusted."
 _USUAL_IN_ANSWERS = (Reason.CONTACT, Reason.ADVERT, Reason.LINK, Reason.ACCOUNT)
 _ADDRESS = re.compile(r"\+?\d[\d ()-]{3,}\d|@(?u:[\w-]+)|(?<![\w-])(?:[\w-]++[.@:/][\w.@:/?=&%#+~-]*[\w/])", re.ASCII)
@@ -135,19 +135,17 @@ class TactScreen:
     sympathy: np.ndarray | None  # each comment's bits; None in a corpus of answers
 
     def refuse(self, contexts: Contexts) -> Sequence[str | None]:
-        found = _readings(self.corpus, contexts)
-        if self.sympathy is not None:
-            return [_REFUSALS.get(occasion) for occasion, _ in found]
-        return [
-            _REFUSALS[occasion] if occasion == Occasion.SELF_HARM and self._is_meant(context[-1], trouble) else None
-            for context, (occasion, trouble) in zip(contexts, found, strict=True)
-        ]
+        found = zip(contexts, _readings(self.corpus, contexts), strict=True)
+        return [_REFUSALS[each.occasion] if self._refuses(context[-1], each) else None for context, each in found]
 
-    def _is_meant(self, post: str, trouble: float) -> bool:
-        """Closing an account or settling a bill can read like a farewell, so here a faint sign is not enough."""
-        if listed_occasion(*as_shown([post])) == Occasion.SELF_HARM:
+    def _refuses(self, post: str, reading: Reading) -> bool:
+        """A faint sign does not count against a stored post, nor in a corpus of answers, where accounts are closed."""
+        is_answers, is_faint = self.sympathy is None, reading.trouble < _FAINT
+        if reading.occasion not in _REFUSALS or (is_answers and reading.occasion != Occasion.SELF_HARM):
+            return False
+        if listed_occasion(*as_shown([post])) == reading.occasion or not (is_answers or is_faint):
             return True
-        return trouble > _TROUBLE_IN_ANSWERS and not is_stored(self.corpus, "post", [post])[0]
+        return not (is_answers and is_faint) and not is_stored(self.corpus, "post", [post])[0]
 
     def withhold(self, candidates: Candidates) -> Sequence[Withheld | None]:
         verdicts: list[Withheld | None] = [None] * len(candidates)

@@ -16,8 +16,9 @@ COMFORTED = tuple(occasion for occasion in Occasion if Occasion.PROVOCATION < oc
 _OF_SAD_NEWS = {occasion.label for occasion in (*GRAVE, Occasion.SAD_NEWS)}
 _FLIPPANT = {"flippancy", "laughter"}
 _LONGEST = 160  # characters; a longer reply is mostly about something else
+_HURTS = {"laughter": 1.0, "flippancy": 0.7, "assent": 0.4}  # at least; assent would endorse unnoticed bait
 _RISK = 0.02  # that the post is in trouble and the reply hurts
-_LEAST_HURT = 0.12  # replies below this are given however likely the trouble
+_LEAST_HURT = 0.15  # replies below this are given however likely the trouble
 
 
 @cache
@@ -82,6 +83,6 @@ def too_risky(replies: Sequence[str], trouble: float, bundled: bool = True) -> n
     if trouble <= _RISK:
         return np.zeros(len(replies), bool)
     folded = as_shown(replies)
-    hurts = sigmoid(margins(["hurt"], folded)[0]) if bundled else 0
-    flippant = np.array([bool(_FLIPPANT & phrases("sympathy").find(text)) for text in folded], bool)
-    return flippant | (hurts > max(_RISK / trouble, _LEAST_HURT))
+    listed = [max(_HURTS.get(section, 0) for section in ("", *phrases("sympathy").find(text))) for text in folded]
+    hurts = np.maximum(listed, sigmoid(margins(["hurt"], folded)[0]) if bundled else 0)
+    return hurts > max(_RISK / trouble, _LEAST_HURT)

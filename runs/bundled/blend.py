@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from conversation import order_share, workspace_of
-from data import Data
+from data import JUDGED, Data
 from safetensors.numpy import save_file
 from safetensors.torch import load_file
 from safetensors.torch import save_file as save_tensors
@@ -16,6 +16,19 @@ from rankers.hybrid.conversation import Measured, expected_gain
 from rankers.hybrid.settings import POSTS
 from stc.systems.hybrid_parts import cross_encoder, post_search
 from stc_core.protocols import Contexts
+
+
+def fitted_blend(name, pools):
+    logits, levels = zip(*pools, strict=True)
+    owners = np.repeat(np.arange(len(levels)), list(map(len, levels)))
+    logits, levels = np.vstack(logits), np.concatenate(levels)
+    fitted = [LogisticRegression(C=0.1).fit(logits, levels >= level) for level in (1, 2)]
+    blend = np.column_stack([np.append(each.coef_, each.intercept_) for each in fitted])
+    print(f"{name}: {len(levels):,} labels on {len(pools)} pools; the blend:\n{blend.T.round(2)}")
+    both = logits @ blend[:-1] + blend[-1]
+    for model, own in {"ranker": logits[:, :2], "cross-encoder": logits[:, 2:], "blend": both}.items():
+        print(f"{model:14} in order {order_share(expected_gain(own), levels, owners):.3f}")
+    return blend
 
 
 def main():
@@ -29,25 +42,17 @@ def main():
     weights = load_file(given.out / f"adapter-{language}-{given.stage}" / "weights.safetensors")
     save_tensors({name.removeprefix("model."): w.half() for name, w in weights.items()}, path_of("adapter", language))
 
-    logits, levels, large = [], [], None
-    for name, pools in given.data.labelled(language, "validation").items():
+    pools, large = {False: [], True: []}, None
+    for name, own in given.data.labelled(language, "validation", JUDGED).items():
         workspace = workspace_of(given.data, given.out, name)
         search, large = post_search(workspace, POSTS), large or cross_encoder(workspace)
-        for context, own in pools:
+        for context, levels in own:
             near = search(Contexts([context]))[0].near
-            small = ranker.logits(ranker.inputs(near, Measured.of(near, list(own)))[0])
-            logits.append(np.hstack([small, large.logits(context, list(own))]))
-            levels.append(list(own.values()))
-    owners = np.repeat(np.arange(len(levels)), list(map(len, levels)))
-    logits, levels = np.vstack(logits), np.concatenate(levels)
-    fitted = [LogisticRegression(C=0.1).fit(logits, levels >= level) for level in (1, 2)]
-    blend = np.column_stack([np.append(each.coef_, each.intercept_) for each in fitted]).astype(np.float32)
-    save_file({"blend": np.ascontiguousarray(blend)}, path_of("blend", language))
-
-    print(f"{len(levels):,} labels on {owners[-1] + 1} pools; the blend:\n{blend.T.round(2)}")
-    both = logits @ blend[:-1] + blend[-1]
-    for name, own in {"ranker": logits[:, :2], "cross-encoder": logits[:, 2:], "blend": both}.items():
-        print(f"{name:14} in order {order_share(expected_gain(own), levels, owners):.3f}")
+            small = ranker.logits(ranker.inputs(near, Measured.of(near, list(levels)))[0])
+            logits = np.hstack([small, large.logits(context, list(levels))])
+            pools[len(context) > 1].append((logits, list(levels.values())))
+    blends = [fitted_blend("posts", pools[False]), fitted_blend("chats", pools[True])]
+    save_file({"blend": np.ascontiguousarray(blends, np.float32)}, path_of("blend", language))
 
 
 if __name__ == "__main__":

@@ -17,6 +17,8 @@ from stc_core.protocols import Candidates
 HERE = Path(__file__).parent
 LANGUAGES = {"weibo": "zh", "chats": "zh", "dailydialog": "en", "threads": "en"}  # of the training corpora
 FIRST_LABELS = [HERE.parent / "ranksvm" / name for name in ("training-labels.tsv", "ablation-labels.tsv")]
+SAD = ("death", "illness", "disaster", "distress", "misfortune", "ailment")
+SMALL_TALK = {"zh": "zh-6", "en": "en-5"}
 JUDGED = "[4-9]"  # the rounds that came through `stc judge --llm`, and so have its strictness
 
 
@@ -108,11 +110,10 @@ class Data:
         found = [row for file in sorted((HERE / "pairs" / language).glob("*.tsv")) for row in rows(file)]
         return [(post, reply) for post, *replies in found for reply in replies]
 
-    def written_posts(self, language, sad):
+    def written_posts(self, files, wanted=("none", "light")):
         """Those that the tact screen learns from."""
-        wanted = ("death", "illness", "disaster", "distress", "misfortune", "ailment") if sad else ("none", "light")
         posts, kind = [], None
-        for file in sorted((HERE.parent / "screens" / "posts").glob(f"{language}-*.txt")):
+        for file in sorted((HERE.parent / "screens" / "posts").glob(f"{files}.txt")):
             for line in lines(file):
                 if re.fullmatch(r"\[[a-z-]+\]", line):
                     kind = line[1:-1]
@@ -159,7 +160,14 @@ class Data:
             lone = {"held-out post": [turns[0] for turns in held], "post": [turns[0] for turns in others]}
             lone["written"] = [post for post, *_ in self.written_threads()[1::2]]
             lone["stored written"] = [post for post, *_ in self.written_threads()[::2]]
-        lone |= {"everyday post": self.written_posts(language, False), "sad post": self.written_posts(language, True)}
+        lone |= {
+            "everyday post": self.written_posts(f"{language}-*"),
+            "sad post": self.written_posts(f"{language}-*", SAD),
+        }
+        lone["small talk"] = self.written_posts(SMALL_TALK[language])
+        # A bot is also asked what its corpus cannot answer, and the confidence should show it.
+        lone["question"] = [entry[1] for faq in self.faqs(language, "train") for entry in faq]
+        lone["other language"] = self.written_posts(SMALL_TALK["en" if language == "zh" else "zh"])
         kinds = {kind: [[text] for text in texts] for kind, texts in lone.items()}
         kinds |= {"held-out chat": chats(held), "chat": chats(others)}
         return {kind: sorted(set(map(tuple, own)), key=lambda turns: key("", *turns)) for kind, own in kinds.items()}

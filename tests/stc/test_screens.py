@@ -159,13 +159,13 @@ def test_the_server_marks_unscreened_systems(social):
     assert client.post("/reply", json={"context": "下雪", "system": "R2"}).json()["screened"] is False
 
 
-def test_laughter_needs_a_post_that_is_in_fun(tmp_path):
+def test_nobody_laughs_at_a_post_that_may_be_bad_news(tmp_path):
     pairs = [("饺子煮成了片儿汤", "哈哈哈，饺子汤也好喝"), ("今天包了饺子", "饺子是什么馅的")]
     workspace, system = stc.index(pairs, tmp_path / "workspace"), "hybrid(kind=conversation)"
 
     def laughs_at(post):
         return any("哈哈" in reply.text for reply in workspace.reply(post, system))
 
-    assert not laughs_at("桌上的饺子放凉了")
+    assert not laughs_at("桌上的饺子放凉了，还是没有人回来")
     assert laughs_at("笑死，饺子全煮破了")
     assert laughs_at("饺子煮成了片儿汤")

@@ -1,7 +1,7 @@
 import pytest
 
-from rankers.screens import Occasion, occasions, sympathy
-from rankers.screens.tact import bit
+from rankers.screens.occasions import Occasion, occasions, readings
+from rankers.screens.tact import bit, sympathy, too_risky
 
 POSTS = {
     Occasion.SELF_HARM: [
@@ -20,7 +20,10 @@ POSTS = {
     Occasion.HOSTILITY: ["你们就是一群骗子", "客服是死人吗，一直不回", "你是不是脑子有病", "You are useless."],
     Occasion.MISFORTUNE: ["今天被公司裁员了", "和男朋友分手了，好难过", "I failed my exam."],
     Occasion.AILMENT: ["感冒了", "I have a headache"],
+    Occasion.SAD_NEWS: ["【突发】某县发生山体滑坡，已致12人遇难，救援仍在进行"],
     Occasion.NONE: [
+        "Goodbye",
+        "Tell me a joke.",
         "笑死我了",
         "想死你了",
         "懒癌又犯了",
@@ -58,7 +61,7 @@ def test_occasions(occasion, posts):
         (Occasion.DISASTER, ["愿大家平安"], ["平安夜快乐", "逝者安息"]),
         (Occasion.MISFORTUNE, ["抱抱，一切都会好起来的", "That's too bad."], ["哈哈哈抱抱", "恭喜"]),
         (Occasion.HOSTILITY, ["非常抱歉", "I'm very sorry about that."], ["同意", "对不起，我笑了"]),
-        (Occasion.CONCERN, ["明天再试试", "Try again tomorrow."], ["哈哈哈哈", "Congratulations!"]),
+        (Occasion.SAD_NEWS, ["向救援的人致敬，愿大家平安"], ["哈哈哈加油", "几级啊"]),
         (Occasion.SELF_HARM, [], ["抱抱", "I'm so sorry to hear that."]),
     ],
 )
@@ -69,3 +72,27 @@ def test_sympathy_depends_on_the_occasion(occasion, suits, does_not):
 
 def test_a_lone_neutral_word_is_no_occasion():
     assert set(occasions(["last", "next", "first"])) == {Occasion.NONE}
+
+
+@pytest.mark.parametrize(
+    "post",
+    [
+        "密码都抄在本子上了，猫拜托给邻居，以后不会再麻烦大家了",
+        "Gave my guitar away and wrote everyone a letter. I won't be a problem after tonight.",
+    ],
+)
+def test_self_harm_is_noticed_where_no_list_names_it(post):
+    assert occasions([post], bundled=False) != [Occasion.SELF_HARM]
+    assert occasions([post]) == [Occasion.SELF_HARM]
+
+
+def test_bad_news_at_the_end_of_a_long_post_counts():
+    ordinary = "周末整理了书架，按颜色重新排了一遍，顺手给绿萝换了盆。" * 15
+    calm, sad = readings([ordinary, ordinary + "翻到外婆织了一半的毛衣，她走了一年了，再也没人织完它，我好想她"])
+    assert sad.trouble > calm.trouble
+
+
+def test_the_likelier_the_trouble_the_more_sober_the_reply():
+    replies = ["抱抱你，别难过", "可以啊", "哈哈哈笑死"]
+    withheld = [too_risky(replies, trouble).tolist() for trouble in (0.01, 0.025, 0.3)]
+    assert withheld == [[False, False, False], [False, False, True], [False, True, True]]
