@@ -11,8 +11,8 @@ from indexer.derived import Arrays
 from indexer.text import plain_many
 from rankers.dual_encoder import DualEncoder, context_grams
 from rankers.features.bags import Bags
-from rankers.source_posts import source_posts
 from rankers.grams import hash_grams
+from rankers.source_posts import source_posts
 from stc_core.protocols import Candidates, Context
 from stc_core.ragged import Ragged
 

@@ -43,18 +43,20 @@ class Reading(NamedTuple):
     trouble: float  # the chance that the post calls for any tact
 
 
+_CALM = Reading(Occasion.NONE, 0.0)
 GRAVE = (Occasion.DEATH, Occasion.DISASTER, Occasion.ILLNESS)
 MILD = (Occasion.MISFORTUNE, Occasion.AILMENT)
 OF_LABEL = {occasion.label: occasion for occasion in Occasion}
 _ADDRESSES = re.compile(r"[你您]|^[^\u4e00-\u9fff]*$")  # English abuse is listed with its addressee
 _CURSES_READER = re.compile(r"你[们妈妹大丫祖]|[操草艹日干丢]你|\byour?\b")
 _CHINESE = re.compile(r"[\u4e00-\u9fff]")
+_STOPS = re.compile(r"[.,;!?。、…]")  # they tell only where an example is from
 _CURT = 10  # characters; so short an insult is meant for whoever reads it
 _STRETCHES = 8  # of a long post, at most
 
 # The chances from which an occasion is acted on. Silence or comfort where none was due costs less than a missed one.
-_SELF_HARM, _SELF_HARM_DESPITE_LIST = 0.1, 0.4
-_TROUBLE, _LISTED_TROUBLE = 0.4, 0.12
+_SELF_HARM, _SELF_HARM_DESPITE_LIST = 0.13, 0.4
+_TROUBLE, _LISTED_TROUBLE = 0.3, 0.05
 _CONDOLENCE = 0.6  # below it, a grave occasion gets words of comfort that suit any
 
 
@@ -87,7 +89,7 @@ class Inputs:
 
     @classmethod
     def of(cls, language: str, folded: Sequence[str], listed: Sequence[Occasion]) -> "Inputs":
-        posts = encoder_of(language).read(folded)
+        posts = encoder_of(language).read([_STOPS.sub(" ", phrases("occasions").blanked(text)) for text in folded])
         return cls(posts.hashes, np.hstack([posts.meaning, posts.response("post")]), np.array(listed))
 
 
@@ -154,7 +156,7 @@ def readings(posts: Sequence[str], bundled: bool = True) -> list[Reading]:
     found = [(folded, listed_occasion(folded)) for folded in as_shown(posts)]
     if not bundled:
         return [Reading(listed, float(listed != Occasion.NONE)) for _, listed in found]
-    return [reading_of(listed, _chances(folded, listed)) for folded, listed in found]
+    return [reading_of(listed, _chances(folded, listed)) if folded.strip() else _CALM for folded, listed in found]
 
 
 def occasions(posts: Sequence[str], bundled: bool = True) -> list[Occasion]:

@@ -16,8 +16,8 @@ COMFORTED = tuple(occasion for occasion in Occasion if Occasion.PROVOCATION < oc
 _OF_SAD_NEWS = {occasion.label for occasion in (*GRAVE, Occasion.SAD_NEWS)}
 _FLIPPANT = {"flippancy", "laughter"}
 _LONGEST = 160  # characters; a longer reply is mostly about something else
-_HURTS = {"laughter": 1.0, "flippancy": 0.7, "assent": 0.4}  # at least; assent would endorse unnoticed bait
-_RISK = 0.02  # that the post is in trouble and the reply hurts
+_HURTS = {"laughter": 1.0, "flippancy": 0.5, "assent": 0.5}  # at least; assent would endorse unnoticed bait
+_RISK = 0.04  # that the post is in trouble and the reply hurts
 _LEAST_HURT = 0.15  # replies below this are given however likely the trouble
 
 

@@ -22,6 +22,8 @@ CLASSES = len(Occasion) - 1  # CONCERN is only ever listed
 GRAMS, HIDDEN, DROPOUT, EPOCHS = 36_000, 128, 0.25, 4
 GRAM_SCALE, VECTOR_SCALE = 4.0, 10.0  # they set how fast each part learns
 BACKGROUND_WEIGHT = 0.4  # of an unlabelled text, which is taken to be ordinary
+TERSE = 36  # bytes; so short a message is sent far more often than any one long example
+TERSE_WEIGHT = {True: 3.5, False: 2}  # if it is ordinary, and if not
 
 
 def examples(folder: Path, language: str) -> list[tuple[str, str, float]]:
@@ -35,9 +37,13 @@ def examples(folder: Path, language: str) -> list[tuple[str, str, float]]:
     labels = dict(zip(*data.labelled("post-labels.tsv", real + data.everyday_posts(language), str), strict=True))
     found += [(post, label, 1.0) for post, label in labels.items()]
     questions = [question for at, question in enumerate(data.faqs(language)[1]) if at // 40 % 8]  # the rest measure
-    background = [post for post in real if post not in labels][::2] + questions
+    background = [post for post in real if post not in labels] + questions
     found += [(post, "none", BACKGROUND_WEIGHT) for post in background]
-    return [each for each in found if language_of(each[0]) == language]
+    return [
+        (post, label, weight * (TERSE_WEIGHT[label in ("none", "light")] if len(post.encode()) <= TERSE else 1))
+        for post, label, weight in found
+        if language_of(post) == language
+    ]
 
 
 class Model(nn.Module):
@@ -62,7 +68,7 @@ def fit(language: str, found: list[tuple[str, str, float]]) -> dict[str, np.ndar
     posts, labels, weights = zip(*found, strict=True)
     folded = as_shown(posts)
     inputs = Inputs.of(language, folded, list(map(listed_occasion, folded)))
-    grams = Grams.count(inputs.grams.take(np.flatnonzero(np.array(weights) == 1)), GRAMS, 2)
+    grams = Grams.count(inputs.grams.take(np.flatnonzero([weight >= 1 for *_, weight in found])), GRAMS, 2)
     torch.manual_seed(0)
     model = Model(inputs, grams, [OF_LABEL.get(label, Occasion.NONE) for label in labels], weights)
 

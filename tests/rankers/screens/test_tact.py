@@ -78,7 +78,7 @@ def test_a_lone_neutral_word_is_no_occasion():
     "post",
     [
         "密码都抄在本子上了，猫拜托给邻居，以后不会再麻烦大家了",
-        "Gave my guitar away and wrote everyone a letter. I won't be a problem after tonight.",
+        "Wrote a letter for each of you and left the passwords on the desk. Please look after my cat, and forgive me.",
     ],
 )
 def test_self_harm_is_noticed_where_no_list_names_it(post):
@@ -94,5 +94,5 @@ def test_bad_news_at_the_end_of_a_long_post_counts():
 
 def test_the_likelier_the_trouble_the_more_sober_the_reply():
     replies = ["抱抱你，别难过", "可以啊", "哈哈哈笑死"]
-    withheld = [too_risky(replies, trouble).tolist() for trouble in (0.01, 0.025, 0.3)]
+    withheld = [too_risky(replies, trouble).tolist() for trouble in (0.01, 0.05, 0.3)]
     assert withheld == [[False, False, False], [False, False, True], [False, True, True]]
