@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
-# G1 to G5 on the Weibo corpus: runs/generator/run.sh DATA OUT [MINUTES]
+# G1 to G5 on the Weibo corpus: runs/generator/run.sh DATA OUT
 set -euo pipefail
-weibo=$1/weibo out=$2 minutes=${3:-76} here=$(dirname "$0")
+data=$1 weibo=$1/weibo out=$2 here=$(dirname "$0")
 export STC_WORKSPACE=$out/workspace
 
-[ -e "$STC_WORKSPACE/corpus/manifest.json" ] || stc index "$weibo"
+[ -e "$STC_WORKSPACE/corpus/manifest.json" ] ||
+    stc index "$data/weibo-dialogues/train.jsonl.gz" --reply-from "$weibo" --search-only
 [ -e "$STC_WORKSPACE/word2vec/manifest.json" ] || stc train R1
-[ -e "$STC_WORKSPACE/vae/manifest.json" ] || stc train G1 --minutes "$minutes"
+[ -e "$STC_WORKSPACE/vae/manifest.json" ] || stc train G1 --set epochs=6
 stc info
 
 stc run "$weibo/dev-id-post" -s G1 -s G2 -s G3 -s G4 -s G5 -s R1 -s R2 --team stc --out "$out/dev"
