@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from generator.decoding import Decoding, decode
+from generator.decoding import Decoding, Stepper, decode
 from generator.likelihood import Likelihoods
 from generator.tokens import NUMBER, join, model_tokens
 from generator.vae.batches import FIRST_TOPIC, PLAIN, REVERSE, Batch, Sources, as_source, as_target, joined
+from generator.vae.guidance import OwnWords, SingleMarks
 from generator.vae.model import Vae
 from generator.vae.ngrams import NgramFilter
-from generator.vae.ranking import ReplyStatistics, overlaps
+from generator.vae.ranking import ReplyStatistics, has_clauses, overlaps, own_gains
 from generator.vae.settings import VaeSettings
 from generator.vae.stepper import VaeStepper
 from generator.vocabulary import Vocabulary
@@ -38,6 +39,8 @@ class Steering:
     mean: float = 0.0
     deviation: float = 0.8
     boost: float = 0.0  # on the topic, beyond what training put on it
+    with_z: bool = True
+    own_words: bool = False  # for beams only
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,7 @@ class VaeModel:
         )
         self.settings, self.vocabulary, self.language, self.device = model.settings, vocabulary, language, device
         self.banned = (*Decoding.banned, *([vocabulary.ids[NUMBER]] if NUMBER in vocabulary.ids else []))
+        self.marks = np.flatnonzero([not any(map(str.isalnum, token)) for token in vocabulary.tokens])
         self.reply_given_post = StatisticsScorer(self, lambda statistics: statistics.reply)
         self.post_given_reply = StatisticsScorer(self, lambda statistics: statistics.post)
         self.relevance = StatisticsScorer(self, ReplyStatistics.total)
@@ -89,14 +93,11 @@ class VaeModel:
         """A reply (or a beam) for each of `count` draws of z, no longer than the post or else one sentence."""
         ids = self.encode([post], self.settings.post_length)
         seed = seed_of(seed, ids.values.tolist())
-        noise = np.random.default_rng(seed).normal(steering.mean, steering.deviation, (count, self.settings.latent))
-        memory = self.model.encode(Sources.of(as_source(ids, self.settings.post_length), self.device))
-        signal = torch.tensor([PLAIN if steering.topic < 0 else FIRST_TOPIC + steering.topic], device=self.device)
-        mean, log_std = self.model.prior_of(memory.summary, signal)
-        z = mean + log_std.exp() * torch.as_tensor(noise.clip(-MAX_NOISE, MAX_NOISE)).to(mean)
-        stepper = VaeStepper(self.model, memory, signal.new_zeros(count), signal.expand(count), z, decoding.negligible)
-        if steering.topic >= 0:
-            stepper.boost_topic(steering.topic, steering.boost)
+        stepper: Stepper = self._stepper(ids, count, steering, decoding, seed)
+        if steering.own_words:
+            alone = self._stepper(Ragged.of([[]]), count, Steering(with_z=False), decoding, seed)
+            stepper = OwnWords(stepper, alone, torch.tensor(np.unique(ids.values), device=self.device).long())
+        stepper = SingleMarks(stepper, torch.as_tensor(self.marks, device=self.device))
         limit = min(max(len(ids.values), SENTENCE_TOKENS), self.settings.reply_length)
         decoding = replace(decoding, banned=self.banned, min_length=min(decoding.min_length, (limit + 1) // 2))
         beams = decode(stepper, [limit] * count, decoding, range(seed, seed + count), self.device)
@@ -105,6 +106,18 @@ class VaeModel:
             for beam in beams
             for found in beam
         ]
+
+    def _stepper(self, post: Ragged, count: int, steering: Steering, decoding: Decoding, seed: int) -> VaeStepper:
+        memory = self.model.encode(Sources.of(as_source(post, self.settings.post_length), self.device))
+        signal = torch.tensor([PLAIN if steering.topic < 0 else FIRST_TOPIC + steering.topic], device=self.device)
+        mean, log_std = self.model.prior_of(memory.summary, signal)
+        shape = (count if steering.with_z else 0, self.settings.latent)
+        noise = np.random.default_rng(seed).normal(steering.mean, steering.deviation, shape)
+        z = mean + log_std.exp() * torch.as_tensor(noise.clip(-MAX_NOISE, MAX_NOISE)).to(mean)
+        stepper = VaeStepper(self.model, memory, signal.new_zeros(count), signal.expand(count), z, decoding.negligible)
+        if steering.topic >= 0:
+            stepper.boost_topic(steering.topic, steering.boost)
+        return stepper
 
     def _text(self, ids: list[int]) -> str:
         return join(self.vocabulary.decode(ids), self.language)
@@ -131,10 +144,17 @@ class VaeModel:
         source_of = np.concatenate([np.repeat([0, 1], count), 2 + np.arange(count)])
         signals = np.repeat([PLAIN, PLAIN, REVERSE], count)
         batch = Batch.of(sources, joined(forwards, forwards, backwards), source_of, self.device, signals)
-        given, alone, backward = self._log_probabilities(batch).reshape(3, count)
-        unseen = self.phrases.unseen(replies, asked)
+        table = self.model.log_probability_table(batch, self.model.encode(batch.sources))
+        given, alone, backward = table.cpu().numpy().reshape(3, count, -1)
         return ReplyStatistics(
-            given, alone, backward, forwards.lengths, backwards.lengths, unseen, *overlaps(replies, asked[0])
+            given.sum(1),
+            own_gains(forwards, asked[0], given - alone),
+            backward.sum(1),
+            forwards.lengths,
+            backwards.lengths,
+            has_clauses(replies, self.marks),
+            self.phrases.unseen(replies, asked),
+            *overlaps(replies, asked[0]),
         )
 
     def likelihoods(self, contexts: Sequence[Context], replies: Sequence[str]) -> Likelihoods:
@@ -147,10 +167,6 @@ class VaeModel:
         totals = np.empty(len(replies))
         for start in range(0, len(replies), TEXTS_A_BATCH):
             rows = np.arange(start, min(start + TEXTS_A_BATCH, len(replies)))
-            totals[rows] = self._log_probabilities(
-                Batch.of(sources.take(rows), targets.take(rows), rows - start, self.device)
-            )
+            batch = Batch.of(sources.take(rows), targets.take(rows), rows - start, self.device)
+            totals[rows] = self.model.log_probabilities(batch, self.model.encode(batch.sources)).cpu().numpy()
         return Likelihoods(totals, targets.lengths, self.vocabulary.fingerprint)
-
-    def _log_probabilities(self, batch: Batch) -> np.ndarray:
-        return self.model.log_probabilities(batch, self.model.encode(batch.sources)).cpu().numpy()

@@ -149,10 +149,13 @@ class Vae(nn.Module):
 
     def log_probabilities(self, batch: Batch, memory: Memory, z: Tensor | None = None) -> Tensor:
         """Of each whole target, in the caller's order."""
-        tokens = self.token_log_probabilities(batch, memory, z)
         # Summed as a table, because index_add on a GPU adds in no fixed order.
-        table = nn.utils.rnn.pad_sequence(list(tokens.split(batch.sizes)))
-        return table.sum(1)[batch.ranks]
+        return self.log_probability_table(batch, memory, z).sum(1)
+
+    def log_probability_table(self, batch: Batch, memory: Memory, z: Tensor | None = None) -> Tensor:
+        """(targets, longest): of each token, in the caller's order, with 0 past a target's end."""
+        tokens = self.token_log_probabilities(batch, memory, z)
+        return nn.utils.rnn.pad_sequence(list(tokens.split(batch.sizes)))[batch.ranks]
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         memory = self.encode(batch.sources)

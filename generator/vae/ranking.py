@@ -10,13 +10,14 @@ from stc_core.ragged import Ragged
 
 # runs/generator/README.md says how these were chosen.
 WEIGHTS = {
-    "reply given post": 2.0,
-    "gain from the post": 0.3,
-    "post given reply": 1.2,
-    "length": -1.6,
-    "unseen phrases": -0.3,
-    "echo": -6.0,
-    "repetition": -1.0,
+    "reply given post": 2.5,
+    "gain from the post": 0.2,
+    "post given reply": 0.5,
+    "length": -4.5,
+    "clauses": 0.7,
+    "unseen phrases": -0.15,
+    "echo": -2.0,
+    "repetition": -0.5,
 }
 FREE_ECHO = 0.4  # a reply may well name what the post is about
 
@@ -26,10 +27,11 @@ class ReplyStatistics:
     """One value a candidate in each column. Log-probabilities are of whole texts, in nats."""
 
     reply: np.ndarray  # log p(reply | post)
-    reply_alone: np.ndarray  # log p(reply)
+    own_gain: np.ndarray  # log p(reply | post) - log p(reply), over the tokens that the post does not hold
     post: np.ndarray  # log p(post | reply)
     reply_tokens: np.ndarray  # with the end token
     post_tokens: np.ndarray
+    has_clauses: np.ndarray  # a punctuation mark between its first token and its last
     unseen_phrases: np.ndarray
     echo: np.ndarray  # share of the reply's token bigrams that are the post's
     repetition: np.ndarray  # share of its tokens that it has used before
@@ -42,9 +44,10 @@ class ReplyStatistics:
     def features(self) -> dict[str, np.ndarray]:
         return {
             "reply given post": self.reply / self.reply_tokens,
-            "gain from the post": (self.reply - self.reply_alone) / self.reply_tokens,
+            "gain from the post": self.own_gain,
             "post given reply": self.post / self.post_tokens,
             "length": np.log(self.reply_tokens),
+            "clauses": self.has_clauses,
             "unseen phrases": self.unseen_phrases,
             "echo": np.maximum(self.echo - FREE_ECHO, 0),
             "repetition": self.repetition,
@@ -55,6 +58,16 @@ class ReplyStatistics:
 
     def total(self) -> np.ndarray:
         return np.sum(list(self.contributions().values()), 0)
+
+
+def own_gains(replies: Ragged, post: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    """Each reply's sum of `gains` (replies, tokens). Copied tokens gain much even in nonsense, so they are left out."""
+    places = np.arange(len(replies.values)) - replies.offsets[replies.owners]
+    return np.bincount(replies.owners, gains[replies.owners, places] * ~np.isin(replies.values, post), len(replies))
+
+
+def has_clauses(replies: Ragged, marks: np.ndarray) -> np.ndarray:
+    return np.array([np.isin(row[1:-1], marks).any() for row in replies])
 
 
 def overlaps(replies: Ragged, post: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,10 @@ from generator.vocabulary import PAD
 
 
 class VaeStepper:
-    """Row i answers source `source_of[i]`, in ascending order, with its own z. `min_share` is the output layer's."""
+    """Row i answers source `source_of[i]`, in ascending order, with its own z, or with none if `z` has no rows.
+
+    `min_share` is the output layer's.
+    """
 
     def __init__(
         self, model: Vae, memory: Memory, source_of: Tensor, signals: Tensor, z: Tensor, min_share: float = 0.0

@@ -15,7 +15,7 @@ from stc_core.extras import require_extra
 from stc_core.settings import Training, setting_names
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
 
     from generator.topics import TopicModel
     from generator.vae.inference import VaeModel
@@ -87,11 +87,18 @@ def _retrieved_topics(rank: int, resources: Resources, contexts: Sequence[Contex
     return [lda.shared(corpus.store.terms("comment", rows), rank) for rows in hits.rows]
 
 
+def _sieve(resources: Resources, context: Context) -> Callable[[str], bool]:
+    from rankers.repeats import NearRepeats
+
+    repeats = NearRepeats(resources.corpus, [context])
+    return lambda text: repeats.admits(0, repeats.keys([text])[0], row=-1)
+
+
 def _generator(resources: Resources, choose_topics: Any, mean: float, deviation: float) -> Responder:
     from generator.vae.responder import Generator
 
     topics = choose_topics and partial(choose_topics, resources)
-    return Generator(resources.load("vae"), resources.load("lda"), topics, mean, deviation)
+    return Generator(resources.load("vae"), resources.load("lda"), topics, mean, deviation, partial(_sieve, resources))
 
 
 def _system(name: str, topic: str, choose_topics: Any, mean: float, deviation: float) -> Spec:

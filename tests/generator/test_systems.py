@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from typer.testing import CliRunner
 import stc
 from generator.likelihood import Likelihoods
 from generator.tokens import split
+from generator.vae.inference import Draft
 from indexer.text import reply_key
 from rankers.sources.union import generated
 from stc.cli.main import app
@@ -76,14 +78,29 @@ def test_replies_are_ranked_by_the_systems_scorer(trained):
     assert [sum(reply.details["features"].values()) for reply in replies] == pytest.approx(scores)
 
 
-def test_the_list_is_the_best_of_all_drafts(trained):
-    every = trained.reply(POSTS[1], "G4", 64)  # as many as the same 128 drafts serve
-    best = np.sort(trained.score(POSTS[1], texts(every), "G4"))[::-1][:10]
-    assert [reply.score for reply in trained.reply(POSTS[1], "G4")] == pytest.approx(best, abs=0.1)
+def test_the_list_is_the_best_drafts_that_repeat_nothing(trained, monkeypatch):
+    post, rest = "明天就要考试了，好紧张啊", ["早点睡觉吧", "你一定可以的", "我也要考了"]
+    alike = ["好好复习就没问题", "好好复习就没问题了", "那好好复习就没问题"]
+    parrots = ["明天就要考试了好紧张", "就要考试了", "哈哈，明天就要考试了，好紧张啊"]
+    drafts = [Draft(text, 0, cut=False) for text in alike + parrots + rest] + [Draft("这是一句没有", 0, cut=True)]
+    monkeypatch.setattr(trained.load("vae"), "drafts", lambda *_: drafts)
+    score = dict(zip(alike + rest, trained.score(post, alike + rest, "G4"), strict=True))
+    best = sorted([max(alike, key=score.get), *rest], key=score.get, reverse=True)
+    assert texts(trained.reply(post, "G4")) == [*best, "这是一句没有"]
 
 
-def test_a_short_post_gets_whole_sentences(trained):
-    assert min(len(split(text)) for text in texts(trained.reply("好", "G4"))) >= 5
+@pytest.mark.parametrize("options", [{}, {"decoding": "greedy", "noise": 0}, {"rerank": False}])
+def test_a_list_that_needs_more_rounds_still_starts_with_the_shorter_one(trained, options):
+    replies = trained.reply(POSTS[1], "G4", 200, explain=True, **options)
+    scores = [reply.score for reply in replies]
+    assert len(replies) == 200 and all(np.diff(scores) <= 0)
+    assert [sum(reply.details["features"].values()) for reply in replies] == pytest.approx(scores, abs=1e-4)
+    assert texts(replies[:30]) == texts(trained.reply(POSTS[1], "G4", 30, **options))
+
+
+def test_a_short_post_gets_whole_sentences_that_no_run_of_marks_pads(trained):
+    for tokens in map(split, texts(trained.reply("好", "G4"))):
+        assert len(tokens) >= 5 and all(a.isalnum() or b.isalnum() for a, b in pairwise(tokens))
 
 
 def test_both_likelihoods_prefer_the_real_pairing(trained):

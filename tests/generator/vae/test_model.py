@@ -6,10 +6,11 @@ from torch.nn.utils.rnn import PackedSequence
 from generator.decoding import Decoding, decode
 from generator.vae.batches import FIRST_TOPIC, Batch, Sources, as_source, as_target
 from generator.vae.examples import GROUP, Examples, epoch_plan, filter_examples, held_out
+from generator.vae.guidance import OwnWords, SingleMarks
 from generator.vae.lstm import LstmStack, Packing, run_fused, run_packed
 from generator.vae.model import Vae
 from generator.vae.ngrams import NgramFilter
-from generator.vae.ranking import overlaps
+from generator.vae.ranking import has_clauses, overlaps, own_gains
 from generator.vae.settings import VaeSettings
 from generator.vae.stepper import VaeStepper
 from generator.vae.training import TrainingData, new_model, task_of
@@ -105,6 +106,31 @@ def test_unseen_phrases_echo_and_repetition_on_worked_examples():
     replies = Ragged.of([[5, 6, 7, 8, 4], [5, 6, 7, 8], [9, 9, 9, 9], [11, 12, 13, 14], []])
     assert phrases.unseen(replies, post).tolist() == [0, 1, 3, 1, 0]
     np.testing.assert_allclose(overlaps(replies, post[0]), [[0, 0, 0, 1, 0], [0, 0, 0.75, 0, 0]])
+
+
+def test_own_gains_and_clauses_on_worked_examples():
+    replies, gains = Ragged.of([[5, 6, 7], [], [6, 8]]), np.array([[1, 2, 4, 8], [16, 16, 16, 16], [32, 64, 128, 256]])
+    assert own_gains(replies, np.array([6, 9]), gains).tolist() == [5, 0, 64]
+    assert has_clauses(replies, np.array([6, 8])).tolist() == [True, False, False]
+
+
+class FixedScores:
+    def __init__(self, *rows):
+        self.scores = torch.tensor(rows)
+
+    def step(self, tokens):
+        return self.scores.clone()
+
+    def keep(self, rows):
+        self.scores = self.scores[rows]
+
+
+def test_guidance_on_worked_examples():
+    given = FixedScores([0.0] * 4, [-1.0, -1.0, -1.0, -5.0])
+    alone = FixedScores([9.0] * 4, [-1.5, -9.0, -9.0, -4.5])
+    stepper = SingleMarks(OwnWords(given, alone, post=torch.tensor([2, 3])), marks=torch.tensor([0]))
+    stepper.keep(torch.tensor([1, 1]))
+    assert stepper.step(torch.tensor([1, 0])).tolist() == [[-0.5, 1, -2, -6.5], [-np.inf, 1, -2, -6.5]]
 
 
 def test_torchs_lstm_is_kept_out_of_autocast():
