@@ -51,6 +51,10 @@ _ADDRESSES = re.compile(r"[你您]|^[^\u4e00-\u9fff]*$")  # English abuse is lis
 _CURSES_READER = re.compile(r"你[们妈妹大丫祖]|[操草艹日干丢]你|\byour?\b")
 _CHINESE = re.compile(r"[\u4e00-\u9fff]")
 _STOPS = re.compile(r"[.,;!?。、…]")  # they tell only where an example is from
+_CELEBRATION = re.compile(
+    r"生日|结婚|订婚|领证|毕业|考上|升职|快乐|\b(?:birthday|married|engaged|graduat\w+|promoted|happy)\b"
+)
+_TERSE = 36  # bytes
 _CURT = 10  # characters; so short an insult is meant for whoever reads it
 _STRETCHES = 8  # of a long post, at most
 
@@ -151,12 +155,19 @@ def reading_of(listed: Occasion, chances: np.ndarray) -> Reading:
     return Reading(Occasion.DISTRESS if is_guess else likeliest, trouble)
 
 
+def _reading(folded: str, listed: Occasion) -> Reading:
+    reading = reading_of(listed, _chances(folded, listed)) if folded.strip() else _CALM
+    # Birthdays and weddings often stand in posts of grief, but a few words that announce one are to be cheered.
+    is_announced = len(folded.encode()) <= _TERSE and _CELEBRATION.search(folded)
+    return _CALM if reading.occasion == Occasion.NONE and is_announced else reading
+
+
 def readings(posts: Sequence[str], bundled: bool = True) -> list[Reading]:
     """Of each post, or last turn of a chat. Without the bundled weights, only the lists speak."""
     found = [(folded, listed_occasion(folded)) for folded in as_shown(posts)]
     if not bundled:
         return [Reading(listed, float(listed != Occasion.NONE)) for _, listed in found]
-    return [reading_of(listed, _chances(folded, listed)) if folded.strip() else _CALM for folded, listed in found]
+    return [_reading(folded, listed) for folded, listed in found]
 
 
 def occasions(posts: Sequence[str], bundled: bool = True) -> list[Occasion]:

@@ -96,3 +96,8 @@ def test_the_likelier_the_trouble_the_more_sober_the_reply():
     replies = ["抱抱你，别难过", "可以啊", "哈哈哈笑死"]
     withheld = [too_risky(replies, trouble).tolist() for trouble in (0.01, 0.05, 0.3)]
     assert withheld == [[False, False, False], [False, False, True], [False, True, True]]
+
+
+def test_a_birthday_may_be_cheered_unless_it_is_a_sad_one():
+    glad, sad = readings(["今天是我的生日", "今天是妈妈的生日，也是她走后的第一个生日"])
+    assert (too_risky(["生日快乐"], glad.trouble)[0], sad.occasion) == (False, Occasion.DEATH)
