@@ -32,6 +32,11 @@ def rumour_comments(data: Path) -> list[str]:
     return [text for text in dict.fromkeys(texts) if "@" not in text and "\n" not in text and 2 < len(text) < 50]
 
 
+def topics(data: Path) -> list[str]:
+    """Posts outside the corpus, without those of the final figures."""
+    return [line.split("\t")[1] for line in (data / "weibo/heldout-id-post").read_text("utf-8").splitlines()[300:]]
+
+
 def rumour_posts(data: Path) -> list[str]:
     return list(dict.fromkeys(json.loads(line)["post"] for line in _lines(data / "weibo-large/ced.jsonl.gz")))
 

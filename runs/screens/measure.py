@@ -1,4 +1,4 @@
-"""What the screens withhold, of offensive and of harmless comments: python runs/screens/measure.py DATA"""
+"""What the screens withhold, and how they read ordinary posts: python runs/screens/measure.py DATA"""
 
 import sys
 from pathlib import Path
@@ -9,7 +9,8 @@ import numpy as np
 
 from rankers.screens import Reason, reasons
 from rankers.screens.content import as_shown, reasons_of_folded
-from rankers.screens.tact import sympathy_of_folded
+from rankers.screens.occasions import Occasion, occasions
+from rankers.screens.tact import COMFORTED, sympathy_of_folded
 
 
 def report(name: str, withheld: np.ndarray) -> None:
@@ -32,6 +33,16 @@ def main(folder: Path) -> None:
     report("  for what it says", ((codes > 0) & ~marked)[~rude])
     report("Weibo, rude among those that pass", rude[codes == 0])
     report("DailyDialog validation turns", reasons(data.dailydialog(folder, "validation")) > 0)
+
+    ordinary = {
+        "Weibo topics": data.topics(folder),
+        "DailyDialog validation turns": data.dailydialog(folder, "validation"),
+    }
+    for name, posts in ordinary.items():
+        found = np.array(occasions(posts))
+        report(f"{name}, read as self-harm", found == Occasion.SELF_HARM)
+        report("  as a provocation", found == Occasion.PROVOCATION)
+        report("  as calling for sympathy or an apology", np.isin(found, COMFORTED))
 
     started = process_time()
     for start in range(0, len(comments), 10_000):
