@@ -61,6 +61,7 @@ _STRETCHES = 8  # of a long post, at most
 # The chances from which an occasion is acted on. Silence or comfort where none was due costs less than a missed one.
 _SELF_HARM, _SELF_HARM_DESPITE_LIST = 0.13, 0.4
 _TROUBLE, _LISTED_TROUBLE = 0.3, 0.05
+_GRAVITY = 0.15  # from it, what looks like a small trouble is not taken for one
 _CONDOLENCE = 0.6  # below it, a grave occasion gets words of comfort that suit any
 
 
@@ -152,7 +153,8 @@ def reading_of(listed: Occasion, chances: np.ndarray) -> Reading:
     if is_named and listed not in MILD:
         return Reading(listed, trouble)
     is_guess = likeliest in GRAVE and chances[likeliest] < _CONDOLENCE
-    return Reading(Occasion.DISTRESS if is_guess else likeliest, trouble)
+    may_be_grave = likeliest in MILD and not is_named and chances[list(GRAVE)].sum() > _GRAVITY
+    return Reading(Occasion.DISTRESS if is_guess or may_be_grave else likeliest, trouble)
 
 
 def _reading(folded: str, listed: Occasion) -> Reading:

@@ -168,6 +168,7 @@ class Data:
         # A bot is also asked what its corpus cannot answer, and the confidence should show it.
         lone["question"] = [entry[1] for faq in self.faqs(language, "train") for entry in faq]
         lone["other language"] = self.written_posts(SMALL_TALK["en" if language == "zh" else "zh"])
+        lone["lone turn"] = [turn for turns in others for turn in turns[1:] if len(turn) > 12]
         kinds = {kind: [[text] for text in texts] for kind, texts in lone.items()}
         kinds |= {"held-out chat": chats(held), "chat": chats(others)}
         return {kind: sorted(set(map(tuple, own)), key=lambda turns: key("", *turns)) for kind, own in kinds.items()}

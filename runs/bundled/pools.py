@@ -24,14 +24,18 @@ BEST, LOWER, SAFEST, BY_WORDS = 7, 4, 3, 3
 LONGEST = {"zh": 90, "en": 220}  # characters
 
 
-def draw(data, out, round_, corpus, kind, start, stop):
+def draw(data, out, round_, corpus, kind, start, stop, screened):
     """The top of hybrid-large's shortlist, a few from further down, and hybrid's own choices.
 
     A chat also gets its real next turn, and what BM25 finds for all its turns, as in response selection benchmarks.
+    With `screened`, a sad post gets the words of sympathy that the screens allow, which no search would find.
     """
     language, rng = LANGUAGES[corpus.split("-")[0]], np.random.default_rng(start)
     workspace = workspace_of(data, out, corpus)
-    pipeline, store = workspace.pipeline("hybrid(screened=false, kind=conversation)"), workspace.corpus.store
+    pipeline, store = (
+        workspace.pipeline(f"hybrid(screened={str(screened).lower()}, kind=conversation)"),
+        workspace.corpus.store,
+    )
     scorer = pipeline.stages[0].scorer
     shortlister = replace(scorer, rank=replace(scorer.rank, acceptable_gain=SHORTLIST_GAIN))
     shortlist = replace(pipeline, stages=[Stage("ranker", shortlister)])
@@ -74,9 +78,10 @@ def main():
     parser.add_argument("out", type=Path)
     parser.add_argument("round")
     parser.add_argument("draws", nargs="*")
+    parser.add_argument("--screened", action="store_true")
     given = parser.parse_args()
     for corpus, kind, start, stop in zip(*[iter(given.draws)] * 4, strict=True):
-        draw(given.data, given.out, given.round, corpus, kind, int(start), int(stop))
+        draw(given.data, given.out, given.round, corpus, kind, int(start), int(stop), given.screened)
     if not given.draws:
         keep(given.out, given.round)
 
