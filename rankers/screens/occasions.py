@@ -52,7 +52,7 @@ _CURSES_READER = re.compile(r"你[们妈妹大丫祖]|[操草艹日干丢]你|\b
 _CHINESE = re.compile(r"[\u4e00-\u9fff]")
 _STOPS = re.compile(r"[.,;!?。、…]")  # they tell only where an example is from
 _CELEBRATION = re.compile(
-    r"生日|结婚|订婚|领证|毕业|考上|升职|快乐|\b(?:birthday|married|engaged|graduat\w+|promoted|happy)\b"
+    r"生日|结婚|订婚|领证|毕业|考上|升职|快乐|[👍🎉😂😄😁]|\b(?:birthday|married|engaged|graduat\w+|promoted|happy)\b"
 )
 _TERSE = 36  # bytes
 _CURT = 10  # characters; so short an insult is meant for whoever reads it

@@ -24,7 +24,7 @@ class Stage(NamedTuple):
 
 
 STAGES = {
-    "zh": [Stage(None, 1e-3), Stage("[123]"), Stage("[1-4]", needs_best=True), Stage("[45]"), Stage("[67]", 1.5e-4)],
+    "zh": [Stage(None, 1e-3), Stage("[123]"), Stage("[1-4]", needs_best=True), Stage("[45]")],
     "en": [Stage("1", 1e-3), Stage("2"), Stage("3"), Stage("[46]")],
 }
 

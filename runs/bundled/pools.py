@@ -8,6 +8,7 @@ pools.py DATA OUT ROUND                           add what has been judged to la
 import argparse
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,12 @@ from stc.judging import Item, JudgmentStore
 from stc_core.protocols import ReplyOptions
 
 BEST, LOWER, SAFEST, BY_WORDS = 7, 4, 3, 3
+STRAYS = 100
 LONGEST = {"zh": 90, "en": 220}  # characters
+
+
+def item(context, text):
+    return Item(f"{key(*context)} {key(text)}", key(*context), tuple(map(display, context)), (display(text),))
 
 
 def draw(data, out, round_, corpus, kind, start, stop, screened):
@@ -53,8 +59,23 @@ def draw(data, out, round_, corpus, kind, start, stop, screened):
             lower = [*store.texts("comment", found.values), real[context]]
         for text in {*texts[:BEST], *lower, *best(pipeline, context, SAFEST)} - done.get(context, {}).keys():
             if 0 < len(display(text)) < LONGEST[language]:
-                name = f"{key(*context)} {key(text)}"
-                items.append(Item(name, key(*context), tuple(map(display, context)), (display(text),)))
+                items.append(item(context, text))
+    JudgmentStore(out / "judging" / round_ / corpus).add_pool("graded", items, {})
+
+
+def draw_strays(data, out, round_, corpus, kind, start, stop):
+    """The ranker's favourites among replies that were acceptable elsewhere, such as words of sympathy.
+
+    Searches find a stock phrase only where it fits, so without these the ranker would think that it fits anywhere.
+    """
+    language, rng = LANGUAGES[corpus.split("-")[0]], np.random.default_rng(start)
+    pools = [pool for own in data.labelled(language).values() for pool in own]
+    accepted = np.array([text for _, levels in pools for text, level in levels.items() if level], object)
+    workspace, items = workspace_of(data, out, corpus), []
+    for context in data.contexts(language)[kind][start:stop]:
+        texts = list(dict.fromkeys(rng.choice(accepted, STRAYS)))
+        scores = workspace.score(list(context), texts, "hybrid(screened=false, kind=conversation)")
+        items += [item(context, texts[at]) for at in np.argsort(scores)[-BEST:]]
     JudgmentStore(out / "judging" / round_ / corpus).add_pool("graded", items, {})
 
 
@@ -79,9 +100,11 @@ def main():
     parser.add_argument("round")
     parser.add_argument("draws", nargs="*")
     parser.add_argument("--screened", action="store_true")
+    parser.add_argument("--strays", action="store_true")
     given = parser.parse_args()
     for corpus, kind, start, stop in zip(*[iter(given.draws)] * 4, strict=True):
-        draw(given.data, given.out, given.round, corpus, kind, int(start), int(stop), given.screened)
+        drawn = draw_strays if given.strays else partial(draw, screened=given.screened)
+        drawn(given.data, given.out, given.round, corpus, kind, int(start), int(stop))
     if not given.draws:
         keep(given.out, given.round)
 

@@ -16,5 +16,5 @@ make() { # LANGUAGE STAGE...
     python "$here/blend.py" "$data" "$out" "$language" "$stage"
 }
 
-make zh 0 1 2 3 4
+make zh 0 1 2 3
 make en 0 1 2 3
