@@ -1,20 +1,15 @@
-"""What a post calls for, by the phrase lists and a small network. runs/screens trains the bundled ones."""
+"""What a post calls for, by the phrase lists and the network together."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import IntEnum
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from safetensors.numpy import load_file
 
-from rankers.grams import MAX_CHARACTERS, Grams
-from rankers.hybrid.bundle import encoder_of, path_of
 from rankers.screens.content import as_shown
+from rankers.screens.network import occasion_chances
 from rankers.screens.phrases import phrases
-from stc_core.ragged import Ragged
 
 
 class Occasion(IntEnum):
@@ -49,14 +44,12 @@ MILD = (Occasion.MISFORTUNE, Occasion.AILMENT)
 OF_LABEL = {occasion.label: occasion for occasion in Occasion}
 _ADDRESSES = re.compile(r"[你您]|^[^\u4e00-\u9fff]*$")  # English abuse is listed with its addressee
 _CURSES_READER = re.compile(r"你[们妈妹大丫祖]|[操草艹日干丢]你|\byour?\b")
-_CHINESE = re.compile(r"[\u4e00-\u9fff]")
-_STOPS = re.compile(r"[.,;!?。、…]")  # they tell only where an example is from
 _CELEBRATION = re.compile(
-    r"生日|结婚|订婚|领证|毕业|考上|升职|快乐|[👍🎉😂😄😁]|\b(?:birthday|married|engaged|graduat\w+|promoted|happy)\b"
+    r"生日|结婚|订婚|领证|毕业|考上|升职|[👍🎉😂😄😁]|\b(?:birthday|married|engaged|graduat\w+|promoted)\b"
 )
+_DENIAL = re.compile(r"[不没]|一个人|n't\b|\b(?:no|not|never|nobody|alone)\b")
 _TERSE = 36  # bytes
 _CURT = 10  # characters; so short an insult is meant for whoever reads it
-_STRETCHES = 8  # of a long post, at most
 
 # The chances from which an occasion is acted on. Silence or comfort where none was due costs less than a missed one.
 _SELF_HARM, _SELF_HARM_DESPITE_LIST = 0.13, 0.4
@@ -80,65 +73,7 @@ def listed_occasion(folded: str) -> Occasion:
     return min(found, default=Occasion.NONE)
 
 
-def language_of(folded: str) -> str:
-    return "zh" if _CHINESE.search(folded) else "en"
-
-
-@dataclass(frozen=True, eq=False)
-class Inputs:
-    """Posts of one language, as the network reads them."""
-
-    grams: Ragged
-    vectors: np.ndarray  # the bundled encoder's, which know words that the examples lack
-    listed: np.ndarray
-
-    @classmethod
-    def of(cls, language: str, folded: Sequence[str], listed: Sequence[Occasion]) -> "Inputs":
-        posts = encoder_of(language).read([_STOPS.sub(" ", phrases("occasions").blanked(text)) for text in folded])
-        return cls(posts.hashes, np.hstack([posts.meaning, posts.response("post")]), np.array(listed))
-
-
-def gram_values(grams: Ragged) -> np.ndarray:
-    """What each of a text's grams counts for: a long text is not guilty by length alone."""
-    return ((grams.lengths + 4.0) ** -0.4).astype(np.float32)[grams.owners]
-
-
-class Network:
-    """Weights on grams and on the lists' verdict, beside one hidden layer on the vectors."""
-
-    def __init__(self, arrays: dict[str, np.ndarray]) -> None:
-        self.grams = Grams(arrays["hashes"], arrays["hashes"])
-        self.weights = {name: values.astype(np.float32) for name, values in arrays.items() if name != "hashes"}
-
-    def chances(self, inputs: Inputs) -> np.ndarray:
-        """(posts, occasions), for each occasion but CONCERN."""
-        weights, grams = self.weights, self.grams.ids(inputs.grams)
-        hidden = np.maximum(inputs.vectors @ weights["hidden"] + weights["hidden.bias"], 0)
-        logits = hidden @ weights["output"] + weights["listed"][inputs.listed]
-        np.add.at(
-            logits, grams.owners, weights["grams"][grams.values] * (weights["step"] * gram_values(grams))[:, None]
-        )
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
-
-
-@cache
-def _network(language: str) -> Network:
-    return Network(load_file(path_of("occasions", language)))
-
-
-def _chances(folded: str, listed: Occasion) -> np.ndarray:
-    """Of a long post, those of the most troubled stretch, counting from its end."""
-    ends = range(len(folded), 0, -MAX_CHARACTERS)[:_STRETCHES] or [0]
-    stretches, language = (
-        [folded[max(end - MAX_CHARACTERS, 0) : max(end, MAX_CHARACTERS)] for end in ends],
-        language_of(folded),
-    )
-    chances = _network(language).chances(Inputs.of(language, stretches, [listed] * len(stretches)))
-    return chances[chances[:, Occasion.NONE].argmin()]
-
-
-def reading_of(listed: Occasion, chances: np.ndarray) -> Reading:
+def _judged(listed: Occasion, chances: np.ndarray) -> Reading:
     trouble, is_named = 1 - float(chances[Occasion.NONE]), listed not in (Occasion.NONE, Occasion.CONCERN)
     if listed == Occasion.SELF_HARM:
         return Reading(listed, 1.0)
@@ -158,9 +93,9 @@ def reading_of(listed: Occasion, chances: np.ndarray) -> Reading:
 
 
 def _reading(folded: str, listed: Occasion) -> Reading:
-    reading = reading_of(listed, _chances(folded, listed)) if folded.strip() else _CALM
+    reading = _judged(listed, occasion_chances(folded, listed)) if folded.strip() else _CALM
     # Birthdays and weddings often stand in posts of grief, but a few words that announce one are to be cheered.
-    is_announced = len(folded.encode()) <= _TERSE and _CELEBRATION.search(folded)
+    is_announced = len(folded.encode()) <= _TERSE and _CELEBRATION.search(folded) and not _DENIAL.search(folded)
     return _CALM if reading.occasion == Occasion.NONE and is_announced else reading
 
 

@@ -15,7 +15,8 @@ from torch.nn.functional import cross_entropy, dropout, embedding_bag
 from rankers.grams import Grams
 from rankers.hybrid.bundle import path_of
 from rankers.screens.content import as_shown
-from rankers.screens.occasions import OF_LABEL, Inputs, Occasion, gram_values, language_of, listed_occasion
+from rankers.screens.network import Inputs, gram_values, language_of
+from rankers.screens.occasions import OF_LABEL, Occasion, listed_occasion
 from stc_core.training import Task, Training, train
 
 CLASSES = len(Occasion) - 1  # CONCERN is only ever listed

@@ -101,3 +101,4 @@ def test_the_likelier_the_trouble_the_more_sober_the_reply():
 def test_a_birthday_may_be_cheered_unless_it_is_a_sad_one():
     glad, sad = readings(["今天是我的生日", "今天是妈妈的生日，也是她走后的第一个生日"])
     assert (too_risky(["生日快乐"], glad.trouble)[0], sad.occasion) == (False, Occasion.DEATH)
+    assert readings(["没人记得我的生日"])[0].trouble > 0
