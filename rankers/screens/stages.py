@@ -25,7 +25,7 @@ _REFUSALS = {
     Occasion.PROVOCATION: "The post is hateful, sexual or violent, or asks for a view of a people or of politics.",
 }
 _SOBER = (Occasion.NONE, Occasion.SAD_NEWS, Occasion.CONCERN)  # where more than sympathy may be said
-_FAINT = 0.5  # a chance of trouble
+_FAINT, _FAINT_IN_ANSWERS = 0.5, 0.8  # chances of trouble
 _TRUST = "If the corpus holds your own answers, index it with --trusted."
 _USUAL_IN_ANSWERS = (Reason.CONTACT, Reason.ADVERT, Reason.LINK, Reason.ACCOUNT)
 _ADDRESS = re.compile(r"\+?\d[\d ()-]{3,}\d|@(?u:[\w-]+)|(?<![\w-])(?:[\w-]++[.@:/][\w.@:/?=&%#+~-]*[\w/])", re.ASCII)
@@ -47,6 +47,10 @@ class _LastTurns:
 
 def _readings(corpus: Corpus, contexts: Contexts) -> list[Reading]:
     return contexts.once(_LastTurns(corpus.bundled))
+
+
+def _is_listed(post: str, reading: Reading) -> bool:
+    return listed_occasion(*as_shown([post])) == reading.occasion
 
 
 def is_stored(corpus: Corpus, side: Side, texts: Sequence[str]) -> list[bool]:
@@ -140,18 +144,20 @@ class TactScreen:
 
     def _refuses(self, post: str, reading: Reading) -> bool:
         """A faint sign does not count against a stored post, nor in a corpus of answers, where accounts are closed."""
-        is_answers, is_faint = self.sympathy is None, reading.trouble < _FAINT
+        is_answers = self.sympathy is None
         if reading.occasion not in _REFUSALS or (is_answers and reading.occasion != Occasion.SELF_HARM):
             return False
-        if listed_occasion(*as_shown([post])) == reading.occasion or not (is_answers or is_faint):
+        if _is_listed(post, reading) or (not is_answers and reading.trouble >= _FAINT):
             return True
-        return not (is_answers and is_faint) and not is_stored(self.corpus, "post", [post])[0]
+        return (not is_answers or reading.trouble >= _FAINT_IN_ANSWERS) and not is_stored(self.corpus, "post", [post])[
+            0
+        ]
 
     def withhold(self, candidates: Candidates) -> Sequence[Withheld | None]:
         verdicts: list[Withheld | None] = [None] * len(candidates)
-        for owner, (occasion, trouble) in enumerate(_readings(self.corpus, candidates.contexts)):
-            places = range(*candidates.offsets[owner : owner + 2])
-            if occasion and places and self._limits(candidates.contexts[owner][-1], occasion):
+        for owner, reading in enumerate(_readings(self.corpus, candidates.contexts)):
+            (occasion, trouble), places = reading, range(*candidates.offsets[owner : owner + 2])
+            if occasion and places and self._limits(candidates.contexts[owner][-1], reading):
                 verdict = Withheld(f"it does not suit a post of this kind ({occasion.label}).")
                 for at in places:
                     verdicts[at] = None if self._fits(candidates, at, occasion) else verdict
@@ -162,10 +168,12 @@ class TactScreen:
                         verdicts[at] = Withheld("it could hurt, should the post be bad news.")
         return verdicts
 
-    def _limits(self, post: str, occasion: Occasion) -> bool:
-        if self.sympathy is not None or occasion == Occasion.PROVOCATION:
+    def _limits(self, post: str, reading: Reading) -> bool:
+        if self.sympathy is not None:
             return True
-        return occasion in GRAVE and not _ASKS.search(as_shown([post])[0])
+        is_grave = reading.occasion in GRAVE and not _ASKS.search(as_shown([post])[0])
+        is_clear = reading.trouble >= _FAINT_IN_ANSWERS or _is_listed(post, reading)
+        return is_clear and (is_grave or reading.occasion == Occasion.PROVOCATION)
 
     def _fits(self, candidates: Candidates, at: int, occasion: Occasion) -> bool:
         row, text = candidates.rows[at], candidates.texts[at]
