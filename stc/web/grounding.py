@@ -11,11 +11,15 @@ from stc_core.protocols import MAX_HITS, Field
 
 def search_pairs(workspace: Workspace, query: str, field: Field, k: int) -> list[dict[str, Any]]:
     """BM25's best pairs, without those that the default system's screens or the block list withhold."""
-    depth = 2 * k
+    hits: list[dict[str, Any]] = []
+    depth, read = 2 * k, 0
     while True:
         found = workspace.search(query, field, depth)
-        hits = _pairs(workspace, field, found.rows.values, found.scores.values)
-        if len(hits) >= k or len(found.rows.values) < depth or depth >= MAX_HITS:
+        rows, scores = found.rows.values, found.scores.values
+        while len(hits) < k and read < len(rows):  # screening costs far more than searching, so read no more than needed
+            some = slice(read, read := min(read + k - len(hits) + 1, len(rows)))
+            hits += _pairs(workspace, field, rows[some], scores[some])
+        if len(hits) >= k or len(rows) < depth or depth >= MAX_HITS:
             return hits[:k]
         depth *= 4
 
