@@ -16,7 +16,7 @@ def search_pairs(workspace: Workspace, query: str, field: Field, k: int) -> list
     while True:
         found = workspace.search(query, field, depth)
         rows, scores = found.rows.values, found.scores.values
-        while len(hits) < k and read < len(rows):  # screening costs far more than searching, so read no more than needed
+        while len(hits) < k and read < len(rows):  # screening costs far more than searching
             some = slice(read, read := min(read + k - len(hits) + 1, len(rows)))
             hits += _pairs(workspace, field, rows[some], scores[some])
         if len(hits) >= k or len(rows) < depth or depth >= MAX_HITS:
