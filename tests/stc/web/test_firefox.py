@@ -27,7 +27,10 @@ class Page:
         self.driver = driver
 
     def find(self, selector):
-        return self.driver.find_element("css selector", selector)
+        """Waits until it is shown: a page's forms are hidden until its first request has been answered."""
+        element = self.driver.find_element("css selector", selector)
+        Wait(self.driver, 45).until(lambda _: element.is_displayed(), message=f"{selector} stays hidden")
+        return element
 
     def texts(self, selector):
         script = "return [...document.querySelectorAll(arguments[0])].map((each) => each.innerText)"
