@@ -21,7 +21,7 @@ from stc_core.protocols import Context
 CONTEXT_TOKENS, REPLY_TOKENS, TURNS = 112, 48, 4
 RANK, ADAPTED_SHARE = 8, 0.75  # of the layers, from the top
 _ADAPTER_SCALE = 2.0
-_LENGTH_STEP = 32  # few distinct shapes, so that the CPU's compiled kernels are reused
+_LENGTH_STEP = 16  # few distinct shapes, so that the CPU's compiled kernels are reused
 _SEQUENCE_TOKENS = 640  # attention is quadratic in a sequence's length
 _CONTEXT, _PADDING = 0, -1  # segments; replies count from 1
 

@@ -20,7 +20,7 @@ from stc_core.seeds import seed_of
 from stc_core.training import Task, Training, train
 from stc_core.training.checkpoints import trained_weights
 
-_SEQUENCE_TOKENS, _SEQUENCES_A_STEP = 416, 2
+_SEQUENCE_TOKENS = 416
 _FEWEST_TOPICS, _HELD_OUT_TOPICS = 20, 100
 _REAL_GRADE, _NEGATIVES = 0.6, 3  # a real comment is acceptable, and now and then of the best level
 
@@ -54,14 +54,16 @@ def _examples(model: CrossEncoder, sets: Sequence[Labelled]) -> list[_Example]:
     return examples
 
 
-def tuning_task(model: CrossEncoder, training: Sequence[Labelled], validation: Sequence[Labelled]) -> Task:
+def tuning_task(
+    model: CrossEncoder, training: Sequence[Labelled], validation: Sequence[Labelled], sequences_a_step: int = 2
+) -> Task:
     model.bert.set_attn_implementation("sdpa" if model.device.type == "cuda" else "eager")  # whichever trains faster
     objective, examples, held_out = _Objective(model), _examples(model, training), _examples(model, validation)
     lengths = np.array([len(example.packed) for example in examples])
 
     def plan(rng: np.random.Generator) -> list[np.ndarray]:
         by_length = np.argsort(lengths + rng.uniform(0, 16, len(lengths)))
-        steps = np.array_split(by_length, -(-len(examples) // _SEQUENCES_A_STEP))
+        steps = np.array_split(by_length, -(-len(examples) // sequences_a_step))
         return [steps[at] for at in rng.permutation(len(steps))]
 
     def validate() -> dict[str, float]:

@@ -1,9 +1,10 @@
-"""Bundle the last stage's adapter, and fit how hybrid-large weighs it against the conversation ranker."""
+"""Bundle the adapter, and fit how hybrid-large weighs it against the conversation ranker."""
 
 import argparse
 from pathlib import Path
 
 import numpy as np
+from adapter import STAGES
 from conversation import order_share, workspace_of
 from data import JUDGED, Data
 from safetensors.numpy import save_file
@@ -36,10 +37,9 @@ def main():
     parser.add_argument("data", type=Data)
     parser.add_argument("out", type=Path)
     parser.add_argument("language", choices=("zh", "en"))
-    parser.add_argument("stage", type=int)
     given = parser.parse_args()
     language, ranker = given.language, bundle_of(given.language).conversation
-    weights = load_file(given.out / f"adapter-{language}-{given.stage}" / "weights.safetensors")
+    weights = load_file(given.out / f"adapter-{language}-{len(STAGES) - 1}" / "weights.safetensors")
     save_tensors({name.removeprefix("model."): w.half() for name, w in weights.items()}, path_of("adapter", language))
 
     pools, large = {False: [], True: []}, None

@@ -2,13 +2,11 @@
 
 import argparse
 import json
-from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
-from data import JUDGED, LANGUAGES, Data, key
+from data import JUDGED, Data, key, language_of
 from safetensors.numpy import save_file
 from sklearn.linear_model import LogisticRegression
 from torch import nn
@@ -25,7 +23,7 @@ from rankers.hybrid.settings import POSTS
 from rankers.neural.loss import ranking_loss
 from stc_core.protocols import Contexts
 from stc_core.ragged import Ragged
-from stc_core.training import Task, Training, train
+from stc_core.training import Training, train_to_the_end
 
 FOLDS, HIDDEN = 5, 64
 VECTOR_SCALE, VECTOR_DROPOUT = 0.35, 0.3  # the texts' vectors are many, and would let the network learn topics by heart
@@ -39,15 +37,13 @@ def workspace_of(data, out, name):
         return stc.open(path)
     file = out / f"{name}.jsonl"
     file.write_text("".join(json.dumps({"post": post, "comment": own}) + "\n" for post, own in data.corpus(name)))
-    return stc.index(file, path, search_only=True, language=LANGUAGES[name.partition("-")[0]])
+    return stc.index(file, path, search_only=True, language=language_of(name))
 
 
 def measure(data, out, language, split="train", rounds="*"):
     """Each labelled pool, as the system would see it on the corpus that it came from."""
-    encoder, labelled = encoder_of(language), data.labelled(language, split, rounds)
-    if (language, split) == ("zh", "train"):
-        labelled["weibo"] = labelled.get("weibo", []) + data.first_pools()
-    for name, pools in labelled.items():
+    encoder = encoder_of(language)
+    for name, pools in data.labelled(language, split, rounds).items():
         corpus = (workspace := workspace_of(data, out, name)).corpus
         vectors = encoder.read(corpus.store.texts("post", np.arange(corpus.counts["post"]))).meaning
         search = PostSearch(corpus, encoder, DenseIndex.of(vectors), workspace.derived("catalogue"), POSTS)
@@ -146,13 +142,9 @@ def fit_network(examples, inputs, rows):
     pools = Ragged(places, np.append(np.unique(examples.owners[rows], return_index=True)[1], len(places)))
 
     def plan(rng):
-        return np.array_split(rng.permutation(len(pools)), len(pools) // 24)
+        return [pools.take(some).values for some in np.array_split(rng.permutation(len(pools)), len(pools) // 24)]
 
-    checks = count()  # each seems better than the one before, so that the last weights are kept
-    task = Task(network, plan, lambda some, *_: pools.take(some).values, lambda: {"loss": -next(checks)})
-    settings = Training(epochs=6, learning_rate=0.004, weight_decay=0.2, bfloat16=False)
-    with TemporaryDirectory() as folder:
-        train(task, settings, Path(folder), Path(folder), torch.device("cpu"))
+    train_to_the_end(network, plan, Training(epochs=6, learning_rate=0.004, weight_decay=0.2, bfloat16=False))
     hidden, _, output = network.layers.requires_grad_(False)
     arrays = {
         "hidden": hidden.weight.T,

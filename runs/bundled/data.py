@@ -5,6 +5,7 @@ import hashlib
 import json
 import re
 from collections import defaultdict
+from fnmatch import fnmatch
 from functools import cache, cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -15,7 +16,7 @@ from rankers.labels import Labelled
 from stc_core.protocols import Candidates
 
 HERE = Path(__file__).parent
-LANGUAGES = {"weibo": "zh", "chats": "zh", "dailydialog": "en", "threads": "en"}  # of the training corpora
+LANGUAGES = {"weibo": "zh", "chats": "zh", "zh": "zh", "dailydialog": "en", "threads": "en", "en": "en"}
 FIRST_LABELS = [HERE.parent / "ranksvm" / name for name in ("training-labels.tsv", "ablation-labels.tsv")]
 SAD = ("death", "illness", "disaster", "distress", "misfortune", "ailment")
 SMALL_TALK = {"zh": "zh-6", "en": "en-5"}
@@ -32,6 +33,10 @@ def held_out(text):
     return int(key(text), 16) % 12 == 0
 
 
+def language_of(corpus):
+    return LANGUAGES[corpus.partition("-")[0]]
+
+
 def lines(path):
     with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8", newline="\n") as file:
         return [line.rstrip("\n") for line in file]
@@ -43,6 +48,43 @@ def rows(path):
 
 def json_lines(path):
     return [json.loads(line) for line in lines(path)]
+
+
+@cache
+def communities(language):
+    """Model-written small corpora. A thread is a list of dialogues: one chat, or a post with each of its comments."""
+    files = sorted((HERE / "communities").glob(f"{language}-*.tsv"))
+    return {
+        file.stem: [[row] if "-chat-" in file.name else [[row[0], each] for each in row[1:]] for row in rows(file)]
+        for file in files
+    }
+
+
+def community_dialogues(corpus, asked=False):
+    """Every other thread of a community is stored and the rest are asked; in "zh-all", of each, the other way round."""
+    found = communities(language_of(corpus))
+    start = asked != (corpus in found)
+    threads = [found[corpus]] if corpus in found else found.values()
+    return [turns for own in threads for thread in own[start::2] for turns in thread]
+
+
+def contexts_in(turns):
+    """Each with the turn that follows it."""
+    return [(tuple(turns[max(at - 4, 0) : at]), turns[at]) for at in range(1, len(turns))]
+
+
+def unpunctuated(text):
+    """As some corpora are published, and as many people write."""
+    return " ".join(re.sub(r"[^\w\s'’\[\]]", " " if text.isascii() else "", text).split()) or text
+
+
+def without_punctuation(pools, rng, share=0.12):
+    """The pools, some of them stripped of it."""
+    for context, levels in pools:
+        if rng.random() < share:
+            yield tuple(map(unpunctuated, context)), {unpunctuated(text): level for text, level in levels.items()}
+        else:
+            yield context, levels
 
 
 def flat(pools):
@@ -68,20 +110,14 @@ class Data:
     def topics(self):
         return dict(row for name in ("train", "dev", "heldout") for row in rows(self.weibo / f"{name}-id-post"))
 
-    def topic_pools(self, *files):
-        """Weibo labels that are given by id. Those of generated replies are left out."""
+    def first_pools(self):
+        """The Weibo labels that are given by id. Those of generated replies are left out."""
         comments, pools = dict(self.weibo_rows[1]), defaultdict(dict)
-        for file in files:
+        for file in (self.weibo / "train-label", *FIRST_LABELS):
             for topic, comment, level in map(str.split, lines(file)):
                 if comment in comments:
                     pools[topic][comments[comment]] = int(level[1])
-        return [((self.topics[topic],), levels) for topic, levels in pools.items()]
-
-    def first_pools(self):
-        return self.topic_pools(self.weibo / "train-label", *FIRST_LABELS)
-
-    def dev_pools(self):
-        return self.topic_pools(self.weibo / "dev-label")
+        return {(self.topics[topic],): levels for topic, levels in pools.items()}
 
     @cached_property
     def dialogues(self):
@@ -132,6 +168,8 @@ class Data:
         would be. "weibo-2k" has about 2,000 pairs.
         """
         source, *marks = name.split("-")
+        if source in ("zh", "en"):
+            return [pair for turns in community_dialogues(name) for pair in pairwise(turns)]
         if source == "threads":
             return [(post, each) for post, *comments in self.written_threads()[::2] for each in comments]
         dialogues = self.weibo_pairs if source == "weibo" else self.dialogues[LANGUAGES[source], "train"]
@@ -149,7 +187,7 @@ class Data:
         others = self.dialogues[language, "validation"]
 
         def chats(dialogues):
-            return [turns[max(end - 4, 0) : end] for turns in dialogues for end in range(2, len(turns))]
+            return [context for turns in dialogues for context, _ in contexts_in(turns)[1:]]
 
         if language == "zh":
             posts = [post for post, _ in self.weibo_pairs if held_out(post)]
@@ -171,28 +209,35 @@ class Data:
         lone["lone turn"] = [turn for turns in others for turn in turns[1:] if len(turn) > 12]
         kinds = {kind: [[text] for text in texts] for kind, texts in lone.items()}
         kinds |= {"held-out chat": chats(held), "chat": chats(others)}
+        for name in (*communities(language), f"{language}-all"):
+            kinds[name] = [context for turns in community_dialogues(name, True) for context, _ in contexts_in(turns)]
         return {kind: sorted(set(map(tuple, own)), key=lambda turns: key("", *turns)) for kind, own in kinds.items()}
 
+    def _dialogues(self, language):
+        written = [turns for threads in communities(language).values() for thread in threads for turns in thread]
+        return [*self.dialogues[language, "train"], *self.dialogues[language, "validation"], *written]
+
+    @cache  # noqa: B019
     def next_turns(self, language):
-        dialogues = [*self.dialogues[language, "train"], *self.dialogues[language, "validation"]]
-        return {tuple(turns[max(at - 4, 0) : at]): turns[at] for turns in dialogues for at in range(1, len(turns))}
+        return dict(pair for turns in self._dialogues(language) for pair in contexts_in(turns))
 
     @cache  # noqa: B019
     def _texts(self, language):
         threads = self.weibo_pairs if language == "zh" else self.written_threads()
-        dialogues = [*self.dialogues[language, "train"], *self.dialogues[language, "validation"], *threads]
-        return {key(text): text for turns in dialogues for text in turns}
+        return {key(text): text for turns in self._dialogues(language) + threads for text in turns}
 
+    @cache  # noqa: B019
     def labelled(self, language, split="train", rounds="*"):
         """Pools by corpus. A line of labels/ROUND/CORPUS.tsv is a context's key, then `key:level` for each reply.
 
         A "!" after the level marks a reply as tactless, which counts as unacceptable. Nothing is trained on the split
-        "validation" but the calibration and hybrid-large's blend.
+        "validation" but the calibration and hybrid-large's blend. Round 0 is `first_pools`.
         """
         contexts = {key(*turns): turns for found in self.contexts(language).values() for turns in found}
-        texts, pools = self._texts(language), {}
+        has_first = (language, split) == ("zh", "train") and fnmatch("0", rounds)
+        texts, pools = self._texts(language), {"weibo": self.first_pools()} if has_first else {}
         for file in sorted((HERE / "labels").glob(f"{rounds}/*.tsv")):
-            for name, *labels in rows(file) if LANGUAGES[file.stem.partition("-")[0]] == language else ():
+            for name, *labels in rows(file) if language_of(file.stem) == language else ():
                 context = contexts[name]
                 if split == ("validation" if int(name[:4], 16) % 12 == 0 and context not in self._first else "train"):
                     levels = {texts[label[:11]]: 0 if "!" in label else int(label[-1]) for label in labels}

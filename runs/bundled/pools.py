@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from conversation import workspace_of
-from data import HERE, LANGUAGES, Data, key, rows
+from data import HERE, Data, key, language_of, rows
 
 from indexer.text import display
 from rankers.hybrid.settings import SHORTLIST_GAIN
@@ -33,16 +33,13 @@ def item(context, text):
 def draw(data, out, round_, corpus, kind, start, stop, screened):
     """The top of hybrid-large's shortlist, a few from further down, and hybrid's own choices.
 
-    A chat also gets its real next turn, and what BM25 finds for all its turns, as in response selection benchmarks.
+    As in response selection benchmarks, a chat gets what BM25 finds for all its turns, and a context from a dialogue
+    gets its real next turn and another dialogue's.
     With `screened`, a sad post gets the words of sympathy that the screens allow, which no search would find.
     """
-    language, rng = LANGUAGES[corpus.split("-")[0]], np.random.default_rng(start)
-    workspace = workspace_of(data, out, corpus)
-    pipeline, store = (
-        workspace.pipeline(f"hybrid(screened={str(screened).lower()}, kind=conversation)"),
-        workspace.corpus.store,
-    )
-    scorer = pipeline.stages[0].scorer
+    language, rng, workspace = language_of(corpus), np.random.default_rng(start), workspace_of(data, out, corpus)
+    pipeline = workspace.pipeline(f"hybrid(screened={str(screened).lower()}, kind=conversation)")
+    scorer, store = pipeline.stages[0].scorer, workspace.corpus.store
     shortlister = replace(scorer, rank=replace(scorer.rank, acceptable_gain=SHORTLIST_GAIN))
     shortlist = replace(pipeline, stages=[Stage("ranker", shortlister)])
     done, real, items = dict(data.labelled(language).get(corpus, ())), data.next_turns(language), []
@@ -51,12 +48,15 @@ def draw(data, out, round_, corpus, kind, start, stop, screened):
         (replies,) = system.respond([context], ReplyOptions(k=k))
         return store.texts("comment", store.find("comment", [reply.id for reply in replies]))
 
-    for context in data.contexts(language)[kind][start:stop]:
+    contexts = data.contexts(language)[kind]
+    for context in contexts[start:stop]:
         texts = best(shortlist, context, 30)
         lower = [texts[BEST:][at] for at in rng.permutation(len(texts[BEST:]))[:LOWER]]
         if len(context) > 1:
             found = workspace.corpus.search([" ".join(context), " ".join(context[-2:])], "comment", BY_WORDS).rows
-            lower = [*store.texts("comment", found.values), real[context]]
+            lower = list(store.texts("comment", found.values))
+        if context in real:
+            lower += [real[context], real.get(contexts[rng.integers(len(contexts))], "")]
         for text in {*texts[:BEST], *lower, *best(pipeline, context, SAFEST)} - done.get(context, {}).keys():
             if 0 < len(display(text)) < LONGEST[language]:
                 items.append(item(context, text))
@@ -68,7 +68,7 @@ def draw_strays(data, out, round_, corpus, kind, start, stop):
 
     Searches find a stock phrase only where it fits, so without these the ranker would think that it fits anywhere.
     """
-    language, rng = LANGUAGES[corpus.split("-")[0]], np.random.default_rng(start)
+    language, rng = language_of(corpus), np.random.default_rng(start)
     pools = [pool for own in data.labelled(language).values() for pool in own]
     accepted = np.array([text for _, levels in pools for text, level in levels.items() if level], object)
     workspace, items = workspace_of(data, out, corpus), []

@@ -1,20 +1,25 @@
 #!/usr/bin/env bash
-# Remake the bundled rankers in rankers/bundled: runs/bundled/run.sh DATA OUT
+# Remake the bundled rankers in rankers/bundled, each language on half of the cores: runs/bundled/run.sh DATA OUT
 set -euo pipefail
 data=$1 out=$2 here=$(dirname "$0")
 mkdir -p "$out"
+export OMP_NUM_THREADS=$((($(getconf _NPROCESSORS_ONLN) + 1) / 2))
+export MALLOC_TRIM_THRESHOLD_=4000000000 MALLOC_MMAP_THRESHOLD_=1000000000 # glibc keeps its pages: a fifth faster
 
-make() { # LANGUAGE STAGE...
-    local language=$1 stage
+make() {
+    local language=$1
+    python "$here/adapter.py" "$data" "$out" "$language" 0
+    python "$here/adapter.py" "$data" "$out" "$language" 1
     python "$here/teacher.py" "$data" "$out" "$language" public
     python "$here/teacher.py" "$data" "$out" "$language" written
     python "$here/encoder.py" "$data" "$out" "$language"
     cp "$out/encoder-$language.safetensors" "$here/../../rankers/bundled"
     python "$here/answers.py" "$data" "$language"
     python "$here/conversation.py" "$data" "$out" "$language"
-    for stage in "${@:2}"; do python "$here/adapter.py" "$data" "$out" "$language" "$stage"; done
-    python "$here/blend.py" "$data" "$out" "$language" "$stage"
+    python "$here/blend.py" "$data" "$out" "$language"
 }
 
-make zh 0 1 2 3
-make en 0 1 2 3
+make zh &
+chinese=$!
+make en
+wait $chinese

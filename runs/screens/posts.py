@@ -1,9 +1,7 @@
 """Train the networks that tell a post's occasion, rankers/bundled/occasions-*: python runs/screens/posts.py DATA"""
 
 import sys
-from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import data
 import numpy as np
@@ -17,7 +15,7 @@ from rankers.hybrid.bundle import path_of
 from rankers.screens.content import as_shown
 from rankers.screens.network import Inputs, gram_values, language_of
 from rankers.screens.occasions import OF_LABEL, Occasion, listed_occasion
-from stc_core.training import Task, Training, train
+from stc_core.training import Training, train_to_the_end
 
 CLASSES = len(Occasion) - 1  # CONCERN is only ever listed
 GRAMS, HIDDEN, DROPOUT, EPOCHS = 36_000, 128, 0.25, 4
@@ -76,11 +74,7 @@ def fit(language: str, found: list[tuple[str, str, float]]) -> dict[str, np.ndar
     def plan(rng: np.random.Generator) -> list[np.ndarray]:
         return np.array_split(rng.permutation(len(posts)), len(posts) // 128)
 
-    checks = count()  # each seems better than the one before, so that the last weights are kept
-    task = Task(model, plan, lambda rows, *_: rows, lambda: {"loss": -next(checks)})
-    settings = Training(epochs=EPOCHS, learning_rate=0.004, weight_decay=0.1, bfloat16=False)
-    with TemporaryDirectory() as folder:
-        train(task, settings, Path(folder), Path(folder), torch.device("cpu"))
+    train_to_the_end(model, plan, Training(epochs=EPOCHS, learning_rate=0.004, weight_decay=0.1, bfloat16=False))
     model.requires_grad_(False)
     step = model.grams.abs().max() / 127
     halves = {

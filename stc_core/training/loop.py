@@ -8,8 +8,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
+from itertools import count
 from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 from time import monotonic
 from typing import Any
 
@@ -67,6 +69,16 @@ def train(
     best = next(row for row in state.history if row.get("loss") == state.best)
     facts = {"steps": state.step, "epochs": round(state.epoch + state.position / trainer.epoch_steps, 2)}
     return facts | {"minutes": round(state.seconds / 60, 2), "stopped_by": reason, "validation": best}
+
+
+def train_to_the_end(
+    model: nn.Module, plan: Callable[[np.random.Generator], Sequence[Any]], settings: Training
+) -> None:
+    """For a small model that reads the plan's items, with nothing held out. It keeps its last weights, and no files."""
+    checks = count()  # each seems better than the one before
+    task = Task(model, plan, lambda item, *_: item, lambda: {"loss": -next(checks)})
+    with TemporaryDirectory() as folder:
+        train(task, settings, Path(folder), Path(folder), torch.device("cpu"))
 
 
 class _Trainer:
