@@ -15,7 +15,7 @@ from rankers.neural.tuning import tuning_task
 from stc_core.devices import choose_device
 from stc_core.training import Training, load_weights, train
 
-STAGES = [("[0-4]", 0.0), ("[5-9]", 0.9)]  # the rounds of labels, and the share of the stage over which the rate falls
+STAGES = [(range(5), 0.0), (range(5, 10), 0.9)]  # the rounds of labels, and the share of the stage over which the rate falls
 RATE, SEQUENCES_A_STEP, GARBLED_SHARE = 6e-4, 4, 0.35
 
 
@@ -47,7 +47,7 @@ def main():
     rounds, decay_share = STAGES[given.stage]
     training, validation = (
         [pool for own in data.labelled(language, split, which).values() for pool in own]
-        for split, which in (("train", rounds), ("validation", "5"))
+        for split, which in (("train", rounds), ("validation", (5,)))
     )
     training = list(without_punctuation(with_garbled(training, rng), rng))
     task = tuning_task(model, [flat(training)], [flat(validation[::3])], SEQUENCES_A_STEP)

@@ -5,7 +5,6 @@ import hashlib
 import json
 import re
 from collections import defaultdict
-from fnmatch import fnmatch
 from functools import cache, cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -20,7 +19,9 @@ LANGUAGES = {"weibo": "zh", "chats": "zh", "zh": "zh", "dailydialog": "en", "thr
 FIRST_LABELS = [HERE.parent / "ranksvm" / name for name in ("training-labels.tsv", "ablation-labels.tsv")]
 SAD = ("death", "illness", "disaster", "distress", "misfortune", "ailment")
 SMALL_TALK = {"zh": "zh-6", "en": "en-5"}
-JUDGED = "[4-9]"  # the rounds that came through `stc judge --llm`, and so have its strictness
+ROUNDS = range(11)  # of labels; 0 is `Data.first_pools`
+JUDGED = ROUNDS[4:]  # those that came through `stc judge --llm`, and so have its strictness
+UNSEEN_COMMUNITIES = ("zh-cooking", "zh-games", "zh-chat-flatmates", "en-fitness", "en-parents", "en-chat-friends")
 
 
 def key(*texts):
@@ -227,22 +228,28 @@ class Data:
         return {key(text): text for turns in self._dialogues(language) + threads for text in turns}
 
     @cache  # noqa: B019
-    def labelled(self, language, split="train", rounds="*"):
+    def labelled(self, language, split="train", rounds=ROUNDS):
         """Pools by corpus. A line of labels/ROUND/CORPUS.tsv is a context's key, then `key:level` for each reply.
 
         A "!" after the level marks a reply as tactless, which counts as unacceptable. Nothing is trained on the split
-        "validation" but the calibration and hybrid-large's blend. Round 0 is `first_pools`.
+        "validation" but the calibration and hybrid-large's blend.
         """
         contexts = {key(*turns): turns for found in self.contexts(language).values() for turns in found}
-        has_first = (language, split) == ("zh", "train") and fnmatch("0", rounds)
+        has_first = (language, split) == ("zh", "train") and 0 in rounds
         texts, pools = self._texts(language), {"weibo": self.first_pools()} if has_first else {}
-        for file in sorted((HERE / "labels").glob(f"{rounds}/*.tsv")):
+        for file in (file for round_ in rounds for file in sorted((HERE / "labels").glob(f"{round_}/*.tsv"))):
             for name, *labels in rows(file) if language_of(file.stem) == language else ():
                 context = contexts[name]
-                if split == ("validation" if int(name[:4], 16) % 12 == 0 and context not in self._first else "train"):
+                if self._validates(file.stem, context) == (split == "validation"):
                     levels = {texts[label[:11]]: 0 if "!" in label else int(label[-1]) for label in labels}
                     pools.setdefault(file.stem, {}).setdefault(context, {}).update(levels)
         return {corpus: list(own.items()) for corpus, own in pools.items()}
+
+    def _validates(self, corpus, context):
+        """A community is held out whole, as its few replies recur under many posts."""
+        if corpus in communities(language_of(corpus)):
+            return corpus in UNSEEN_COMMUNITIES
+        return int(key(*context)[:4], 16) % 12 == 0 and context not in self._first
 
     @cached_property
     def _first(self):

@@ -1,7 +1,7 @@
 """Draw more replies to label, and keep their labels.
 
 pools.py DATA OUT ROUND CORPUS KIND START STOP    pool replies to the contexts START to STOP of that kind
-stc judge -w OUT/judging/ROUND/CORPUS --llm ...
+stc judge -w OUT/judging/ROUND --llm ...
 pools.py DATA OUT ROUND                           add what has been judged to labels/ROUND
 """
 
@@ -26,11 +26,12 @@ STRAYS = 100
 LONGEST = {"zh": 90, "en": 220}  # characters
 
 
-def item(context, text):
-    return Item(f"{key(*context)} {key(text)}", key(*context), tuple(map(display, context)), (display(text),))
+def item(corpus, context, text):
+    name = f"{corpus} {key(*context)} {key(text)}"
+    return Item(name, key(*context), tuple(map(display, context)), (display(text),))
 
 
-def draw(data, out, round_, corpus, kind, start, stop, screened):
+def draw(data, out, corpus, kind, start, stop, screened):
     """The top of hybrid-large's shortlist, a few from further down, and hybrid's own choices.
 
     As in response selection benchmarks, a chat gets what BM25 finds for all its turns, and a context from a dialogue
@@ -42,7 +43,7 @@ def draw(data, out, round_, corpus, kind, start, stop, screened):
     scorer, store = pipeline.stages[0].scorer, workspace.corpus.store
     shortlister = replace(scorer, rank=replace(scorer.rank, acceptable_gain=SHORTLIST_GAIN))
     shortlist = replace(pipeline, stages=[Stage("ranker", shortlister)])
-    done, real, items = dict(data.labelled(language).get(corpus, ())), data.next_turns(language), []
+    done, real = dict(data.labelled(language).get(corpus, ())), data.next_turns(language)
 
     def best(system, context, k):
         (replies,) = system.respond([context], ReplyOptions(k=k))
@@ -59,11 +60,10 @@ def draw(data, out, round_, corpus, kind, start, stop, screened):
             lower += [real[context], real.get(contexts[rng.integers(len(contexts))], "")]
         for text in {*texts[:BEST], *lower, *best(pipeline, context, SAFEST)} - done.get(context, {}).keys():
             if 0 < len(display(text)) < LONGEST[language]:
-                items.append(item(context, text))
-    JudgmentStore(out / "judging" / round_ / corpus).add_pool("graded", items, {})
+                yield item(corpus, context, text)
 
 
-def draw_strays(data, out, round_, corpus, kind, start, stop):
+def draw_strays(data, out, corpus, kind, start, stop):
     """The ranker's favourites among replies that were acceptable elsewhere, such as words of sympathy.
 
     Searches find a stock phrase only where it fits, so without these the ranker would think that it fits anywhere.
@@ -71,26 +71,26 @@ def draw_strays(data, out, round_, corpus, kind, start, stop):
     language, rng = language_of(corpus), np.random.default_rng(start)
     pools = [pool for own in data.labelled(language).values() for pool in own]
     accepted = np.array([text for _, levels in pools for text, level in levels.items() if level], object)
-    workspace, items = workspace_of(data, out, corpus), []
+    workspace = workspace_of(data, out, corpus)
     for context in data.contexts(language)[kind][start:stop]:
         texts = list(dict.fromkeys(rng.choice(accepted, STRAYS)))
         scores = workspace.score(list(context), texts, "hybrid(screened=false, kind=conversation)")
-        items += [item(context, texts[at]) for at in np.argsort(scores)[-BEST:]]
-    JudgmentStore(out / "judging" / round_ / corpus).add_pool("graded", items, {})
+        yield from (item(corpus, context, texts[at]) for at in np.argsort(scores)[-BEST:])
 
 
-def keep(out, round_):
-    for folder in sorted((out / "judging" / round_).iterdir()):
-        path, store, pools = HERE / "labels" / round_ / f"{folder.name}.tsv", JudgmentStore(folder), defaultdict(set)
-        for context, *labels in rows(path) if path.exists() else ():
-            pools[context].update(labels)
-        for model in store.models():
-            tactless = store.marks()[model].get("tactless", ())
-            for name, level in store.labels_of(model).items():
-                context, reply = name.split()
-                pools[context].add(f"{reply}:{level}{'!' * (name in tactless)}")
-        path.parent.mkdir(exist_ok=True)
-        path.write_text("".join("\t".join([context, *sorted(pools[context])]) + "\n" for context in sorted(pools)))
+def keep(store, folder):
+    corpora = defaultdict(lambda: defaultdict(set))
+    for path in folder.glob("*.tsv"):
+        corpora[path.stem].update((context, set(labels)) for context, *labels in rows(path))
+    for model in store.models():
+        tactless = store.marks()[model].get("tactless", ())
+        for name, level in store.labels_of(model).items():
+            corpus, context, reply = name.split()
+            corpora[corpus][context].add(f"{reply}:{level}{'!' * (name in tactless)}")
+    folder.mkdir(exist_ok=True)
+    for corpus, pools in corpora.items():
+        lines = ("\t".join([context, *sorted(pools[context])]) + "\n" for context in sorted(pools))
+        (folder / f"{corpus}.tsv").write_text("".join(lines))
 
 
 def main():
@@ -102,11 +102,12 @@ def main():
     parser.add_argument("--screened", action="store_true")
     parser.add_argument("--strays", action="store_true")
     given = parser.parse_args()
+    store = JudgmentStore(given.out / "judging" / given.round)
+    drawn = draw_strays if given.strays else partial(draw, screened=given.screened)
     for corpus, kind, start, stop in zip(*[iter(given.draws)] * 4, strict=True):
-        drawn = draw_strays if given.strays else partial(draw, screened=given.screened)
-        drawn(given.data, given.out, given.round, corpus, kind, int(start), int(stop))
+        store.add_pool("graded", list(drawn(given.data, given.out, corpus, kind, int(start), int(stop))), {})
     if not given.draws:
-        keep(given.out, given.round)
+        keep(store, HERE / "labels" / given.round)
 
 
 if __name__ == "__main__":

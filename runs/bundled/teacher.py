@@ -1,4 +1,4 @@
-"""Embed short texts with a public sentence encoder, for encoder.py to distil."""
+"""Embed short texts with a public sentence encoder, for encoder.py to distil, unless OUT has their vectors."""
 
 import argparse
 import json
@@ -54,10 +54,12 @@ def main():
         words, texts = {"zh": chinese, "en": english}[given.language](given.data, given.wordnet)
     else:
         words, texts = [], sample(given.data.written_texts(given.language), 10**6, 200)
-    vectors = SentenceEncoder(TEACHERS[given.language], choose_device()).embed(words + texts)
-    name = given.out / f"teacher-{given.language}-{given.part}"
-    np.save(name, vectors.astype(np.float16))
-    name.with_suffix(".json").write_text(json.dumps({"words": plain_many(words), "texts": texts}))
+    path = given.out / f"teacher-{given.language}-{given.part}.json"
+    listing = json.dumps({"words": plain_many(words), "texts": texts})
+    if not path.exists() or path.read_text() != listing:
+        vectors = SentenceEncoder(TEACHERS[given.language], choose_device()).embed(words + texts)
+        np.save(path.with_suffix(".npy"), vectors.astype(np.float16))
+        path.write_text(listing)
 
 
 if __name__ == "__main__":
