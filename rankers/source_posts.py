@@ -1,7 +1,6 @@
 """The post that a text answers in the corpus, found by the text alone."""
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -14,8 +13,8 @@ from indexer.text import names_account, reply_keys
 _LINK = re.compile(r"https?://|www\.\w", re.IGNORECASE)
 
 
-def _keys(texts: Sequence[str]) -> np.ndarray:
-    return hashes(Strings.of(reply_keys(texts)))
+def _keys(texts: Texts) -> np.ndarray:
+    return hashes(Strings.of(reply_keys(texts, texts.plain)))
 
 
 def _comment_keys(texts: Texts, survey: Arrays) -> Arrays:
@@ -33,7 +32,7 @@ def _sorted_keys(corpus: Corpus, arrays: Arrays) -> Arrays:
 CATALOGUE = Derivation("1", comment=_comment_keys, summary=_sorted_keys)
 
 
-def source_posts(corpus: Corpus, catalogue: Arrays, texts: Sequence[str]) -> np.ndarray:
+def source_posts(corpus: Corpus, catalogue: Arrays, texts: Texts) -> np.ndarray:
     """Each text's post row, or -1."""
     keys, wanted = catalogue["keys"], _keys(texts)
     places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)

@@ -3,7 +3,11 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 from stc_core.errors import StcError
 
@@ -19,6 +23,16 @@ def thread_count() -> int:
     if not setting.isdecimal() or int(setting) < 1:
         raise StcError(f"STC_THREADS is {setting!r}: set it to a whole number from 1 up.")
     return int(setting)
+
+
+@cache
+def _spinning_pools() -> Any:
+    return ThreadpoolController().select(threading_layer="pthreads")
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """For numpy's small products. After each, OpenBLAS's idle threads would spin on the cores that torch needs next."""
+    return _spinning_pools().limit(limits=1)
 
 
 def map_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

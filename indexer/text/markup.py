@@ -54,11 +54,14 @@ def plain(text: str) -> str:
     return plain_many([text])[0]
 
 
-def reply_keys(texts: Sequence[str]) -> list[str]:
-    """Keys that are equal for replies that differ only in case, script, spaces, punctuation or markup."""
+def reply_keys(texts: Sequence[str], plain: Sequence[str] | None = None) -> list[str]:
+    """Keys that are equal for replies that differ only in case, script, spaces, punctuation or markup.
+
+    `plain` saves time where `plain_many(texts)` is at hand.
+    """
     if not len(texts):
         return []
-    keys = blank_symbols(plain_lines(texts)).replace(" ", "").split("\n")
+    keys = blank_symbols(plain_lines(texts) if plain is None else "\n".join(plain)).replace(" ", "").split("\n")
     # A reply with no letters is told apart by its symbols.
     return [key or "".join(fold(display(text)).split()) for key, text in zip(keys, texts, strict=True)]
 

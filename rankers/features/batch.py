@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from indexer.corpus import Corpus
-from indexer.derived import Arrays
+from indexer.derived import Arrays, Texts
 from indexer.text import plain_many
 from rankers.dual_encoder import DualEncoder, context_grams
 from rankers.features.bags import Bags
@@ -35,7 +35,7 @@ class FeatureBatch:
     def __init__(self, resources: RankingResources, candidates: Candidates) -> None:
         self.resources, self.corpus, self.encoder = resources, resources.corpus, resources.encoder
         self.candidates, self.owners = candidates, candidates.owners
-        self.source_rows = source_posts(self.corpus, resources.catalogue, candidates.texts)
+        self.source_rows = source_posts(self.corpus, resources.catalogue, Texts(candidates.texts))
         self.known = self.source_rows >= 0
 
     def __len__(self) -> int:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rankers.hybrid.encoder import Encoded
+from indexer.derived import Texts
+from rankers.hybrid.encoder import Encoded, readable
 from rankers.hybrid.features import conversation_features, vector_of
 from rankers.hybrid.query import Neighbours, shared_grams
 
@@ -41,7 +42,8 @@ class Measured:
 
     @classmethod
     def of(cls, near: Neighbours, texts: Sequence[str]) -> "Measured":
-        replies, sources = near.query.encoder.read(texts), near.sources(texts)
+        texts = Texts(texts)
+        replies, sources = Encoded(near.query.encoder, readable(texts, texts.plain)), near.sources(texts)
         shared = shared_grams(replies, near.query.last)
         features = conversation_features(near, replies, sources, shared, near.origins(texts))
         groups = [group for group, columns in features.items() for _ in columns]

@@ -11,7 +11,9 @@ from rankers.hybrid.answers import Embed, answer_features, chances
 from rankers.hybrid.conversation import ConversationRanker, Measured, expected_gain, sigmoid
 from rankers.hybrid.query import Neighbours
 from rankers.hybrid.retrieval import PostSearch
-from stc_core.protocols import Candidates, Context, Scores
+from rankers.pipeline import Pipeline
+from stc_core.protocols import Candidates, Context, Replies, ReplyOptions, Scores
+from stc_core.threads import one_blas_thread
 
 _CANDIDATES_AT_ONCE = 2000
 _REWORDED = (0.62, 0.9)  # a stored post's likeness, from where its own comments get a lead to where the lead is whole
@@ -33,6 +35,16 @@ Rank = Callable[[Context, Neighbours, Sequence[str], bool], Scored]  # the last 
 class Reranker(Protocol):
     def logits(self, context: Context, replies: Sequence[str]) -> np.ndarray:
         """(replies, 2): of being acceptable, and of being of the best level."""
+
+
+class HybridPipeline(Pipeline):
+    def respond(self, contexts: Sequence[Context], options: ReplyOptions) -> list[Replies]:
+        with one_blas_thread():
+            return super().respond(contexts, options)
+
+    def score(self, candidates: Candidates) -> np.ndarray:
+        with one_blas_thread():
+            return super().score(candidates)
 
 
 @dataclass(frozen=True)
@@ -57,15 +69,24 @@ class HybridScorer:
 
 
 @dataclass(frozen=True, eq=False)
+class Blend:
+    """hybrid-large's logits: a weighted sum of the ranker's and the reranker's."""
+
+    reranker: Reranker
+    weights: np.ndarray  # for a post and for a chat, (5, 2): from the ranker's logits, the reranker's, and 1
+
+    def __call__(self, context: Context, texts: Sequence[str], logits: np.ndarray) -> np.ndarray:
+        both = np.column_stack([logits, self.reranker.logits(context, texts), np.ones(len(texts))])
+        return both @ self.weights[int(len(context) > 1)]
+
+
+@dataclass(frozen=True, eq=False)
 class RankConversation:
     """The score is the expected gain, and a lead for the comments of the same post or a rewording of it."""
 
     ranker: ConversationRanker
     adaptation: Adaptation | None = None
-    reranker: Reranker | None = None
-    blend: np.ndarray | None = (
-        None  # for a post and for a chat, (5, 2): from the ranker's logits, the reranker's, and 1
-    )
+    blend: Blend | None = None
     acceptable_gain: float = 1 / 3
 
     def __call__(self, context: Context, near: Neighbours, texts: Sequence[str], explain: bool) -> Scored:
@@ -76,18 +97,16 @@ class RankConversation:
             names = list(dict.fromkeys(groups))
             steps = {"base": self.ranker.logits(0 * inputs)}
             steps |= {name: self.ranker.logits(inputs * np.isin(groups, names[:n])) for n, name in enumerate(names, 1)}
-        if self.reranker is not None and self.blend is not None:
-            both = np.column_stack([logits, self.reranker.logits(context, texts), np.ones(len(texts))])
-            logits = steps["cross-encoder"] = both @ self.blend[int(near.query.is_chat)]
+        if self.blend is not None:
+            logits = steps["cross-encoder"] = self.blend(context, texts, logits)
         if self.adaptation is not None:
             logits = steps["your labels"] = logits + self.adaptation.shift(measured.replies)
         lead = np.append(_leads(near), 0)[measured.sources]
         gains = [0 * lead, *(expected_gain(own, self.acceptable_gain) for own in steps.values())]
         features = dict(zip(steps, np.diff(gains, axis=0), strict=True))
         features["stored post"] = lead
-        return Scored(
-            expected_gain(logits, self.acceptable_gain) + lead, sigmoid(logits[:, 0]), measured.sources, features
-        )
+        scores = expected_gain(logits, self.acceptable_gain) + lead
+        return Scored(scores, sigmoid(logits[:, 0]), measured.sources, features)
 
 
 def _leads(near: Neighbours) -> np.ndarray:

@@ -66,6 +66,7 @@ class CrossEncoder(nn.Module):
         if self.bert.config.model_type != "bert":
             raise StcError(f"{base} is a {self.bert.config.model_type} model: give --model one of BERT's architecture.")
         self.bert.pooler = None
+        self.bert.set_attn_implementation("sdpa" if device.type == "cuda" else "eager")  # whichever is faster there
         layers = self.bert.encoder.layer
         for layer in layers[len(layers) - round(ADAPTED_SHARE * len(layers)) :]:
             for name, module in list(layer.named_modules()):

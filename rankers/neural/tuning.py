@@ -57,7 +57,6 @@ def _examples(model: CrossEncoder, sets: Sequence[Labelled]) -> list[_Example]:
 def tuning_task(
     model: CrossEncoder, training: Sequence[Labelled], validation: Sequence[Labelled], sequences_a_step: int = 2
 ) -> Task:
-    model.bert.set_attn_implementation("sdpa" if model.device.type == "cuda" else "eager")  # whichever trains faster
     objective, examples, held_out = _Objective(model), _examples(model, training), _examples(model, validation)
     lengths = np.array([len(example.packed) for example in examples])
 

@@ -15,11 +15,16 @@ _STEP = MAX_CHARACTERS - 20
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
+def gram_worth(grams: Ragged) -> np.ndarray:
+    """For each text, what each of its grams counts for: a long text is not guilty by length alone."""
+    return ((grams.lengths + 4.0) ** -0.4).astype(np.float32)
+
+
 def features(folded: Sequence[str]) -> tuple[Ragged, np.ndarray]:
-    """Each text's buckets, and the value that all of them have: a long text is not guilty by length alone."""
+    """Each text's buckets, and the value that all of them have."""
     grams = hash_grams(folded)
     buckets = (grams.values.view(np.uint64) * _MIXER >> np.uint64(64 - BITS)).astype(np.int32)
-    return Ragged(buckets, grams.offsets), (grams.lengths + 4.0) ** -0.4
+    return Ragged(buckets, grams.offsets), gram_worth(grams)
 
 
 @cache

@@ -10,6 +10,7 @@ from safetensors.numpy import load_file
 
 from rankers.grams import MAX_CHARACTERS, Grams
 from rankers.hybrid.bundle import encoder_of, path_of
+from rankers.screens.classifier import gram_worth
 from rankers.screens.phrases import phrases
 from stc_core.ragged import Ragged
 
@@ -36,11 +37,6 @@ class Inputs:
         return cls(posts.hashes, np.hstack([posts.meaning, posts.response("post")]), np.array(listed))
 
 
-def gram_values(grams: Ragged) -> np.ndarray:
-    """What each of a text's grams counts for: a long text is not guilty by length alone."""
-    return ((grams.lengths + 4.0) ** -0.4).astype(np.float32)[grams.owners]
-
-
 class Network:
     """Weights on grams and on the lists' verdict, beside one hidden layer on the vectors."""
 
@@ -53,9 +49,8 @@ class Network:
         weights, grams = self.weights, self.grams.ids(inputs.grams)
         hidden = np.maximum(inputs.vectors @ weights["hidden"] + weights["hidden.bias"], 0)
         logits = hidden @ weights["output"] + weights["listed"][inputs.listed]
-        np.add.at(
-            logits, grams.owners, weights["grams"][grams.values] * (weights["step"] * gram_values(grams))[:, None]
-        )
+        worth = weights["step"] * gram_worth(grams)[grams.owners, None]
+        np.add.at(logits, grams.owners, worth * weights["grams"][grams.values])
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         return odds / odds.sum(axis=1, keepdims=True)
 
@@ -68,9 +63,7 @@ def _network(language: str) -> Network:
 def occasion_chances(folded: str, listed: int) -> np.ndarray:
     """Of a long post, those of the most troubled stretch, counting from its end."""
     ends = range(len(folded), 0, -MAX_CHARACTERS)[:_STRETCHES] or [0]
-    stretches, language = (
-        [folded[max(end - MAX_CHARACTERS, 0) : max(end, MAX_CHARACTERS)] for end in ends],
-        language_of(folded),
-    )
+    stretches = [folded[max(end - MAX_CHARACTERS, 0) : max(end, MAX_CHARACTERS)] for end in ends]
+    language = language_of(folded)
     chances = _network(language).chances(Inputs.of(language, stretches, [listed] * len(stretches)))
     return chances[chances[:, 0].argmin()]

@@ -36,19 +36,14 @@ class Occasion(IntEnum):
 class Reading(NamedTuple):
     occasion: Occasion
     trouble: float  # the chance that the post calls for any tact
+    listed: Occasion  # what the phrase lists alone say
 
 
-_CALM = Reading(Occasion.NONE, 0.0)
 GRAVE = (Occasion.DEATH, Occasion.DISASTER, Occasion.ILLNESS)
 MILD = (Occasion.MISFORTUNE, Occasion.AILMENT)
 OF_LABEL = {occasion.label: occasion for occasion in Occasion}
 _ADDRESSES = re.compile(r"[你您]|^[^\u4e00-\u9fff]*$")  # English abuse is listed with its addressee
 _CURSES_READER = re.compile(r"你[们妈妹大丫祖]|[操草艹日干丢]你|\byour?\b")
-_CELEBRATION = re.compile(
-    r"生日|结婚|订婚|领证|毕业|考上|升职|[👍🎉😂😄😁]|\b(?:birthday|married|engaged|graduat\w+|promoted)\b"
-)
-_DENIAL = re.compile(r"[不没]|一个人|n't\b|\b(?:no|not|never|nobody|alone)\b")
-_TERSE = 36  # bytes
 _CURT = 10  # characters; so short an insult is meant for whoever reads it
 
 # The chances from which an occasion is acted on. Silence or comfort where none was due costs less than a missed one.
@@ -73,38 +68,34 @@ def listed_occasion(folded: str) -> Occasion:
     return min(found, default=Occasion.NONE)
 
 
-def _judged(listed: Occasion, chances: np.ndarray) -> Reading:
-    trouble, is_named = 1 - float(chances[Occasion.NONE]), listed not in (Occasion.NONE, Occasion.CONCERN)
-    if listed == Occasion.SELF_HARM:
-        return Reading(listed, 1.0)
+def _judged(listed: Occasion, chances: np.ndarray) -> Occasion:
+    trouble, is_named = 1 - chances[Occasion.NONE], listed not in (Occasion.NONE, Occasion.CONCERN)
     # Wanting to die and mourning share their words, so a post that names its grief needs more evidence.
     if chances[Occasion.SELF_HARM] > (_SELF_HARM_DESPITE_LIST if listed in GRAVE else _SELF_HARM):
-        return Reading(Occasion.SELF_HARM, trouble)
+        return Occasion.SELF_HARM
     if trouble < (_LISTED_TROUBLE if is_named else _TROUBLE):
-        return Reading(Occasion.NONE, trouble)
+        return Occasion.NONE
     likeliest = Occasion(int(chances[1:].argmax()) + 1)
     if likeliest == Occasion.SAD_NEWS:  # health news and statistics call for no more than a sober reply
-        return Reading(likeliest if listed in (Occasion.DEATH, Occasion.DISASTER) else Occasion.CONCERN, trouble)
+        return likeliest if listed in (Occasion.DEATH, Occasion.DISASTER) else Occasion.CONCERN
     if is_named and listed not in MILD:
-        return Reading(listed, trouble)
+        return listed
     is_guess = likeliest in GRAVE and chances[likeliest] < _CONDOLENCE
     may_be_grave = likeliest in MILD and not is_named and chances[list(GRAVE)].sum() > _GRAVITY
-    return Reading(Occasion.DISTRESS if is_guess or may_be_grave else likeliest, trouble)
+    return Occasion.DISTRESS if is_guess or may_be_grave else likeliest
 
 
-def _reading(folded: str, listed: Occasion) -> Reading:
-    reading = _judged(listed, occasion_chances(folded, listed)) if folded.strip() else _CALM
-    # Birthdays and weddings often stand in posts of grief, but a few words that announce one are to be cheered.
-    is_announced = len(folded.encode()) <= _TERSE and _CELEBRATION.search(folded) and not _DENIAL.search(folded)
-    return _CALM if reading.occasion == Occasion.NONE and is_announced else reading
+def _reading(folded: str, bundled: bool) -> Reading:
+    listed = listed_occasion(folded)
+    if listed == Occasion.SELF_HARM or not bundled or not folded.strip():
+        return Reading(listed, float(listed != Occasion.NONE), listed)
+    chances = occasion_chances(folded, listed)
+    return Reading(_judged(listed, chances), 1 - float(chances[Occasion.NONE]), listed)
 
 
 def readings(posts: Sequence[str], bundled: bool = True) -> list[Reading]:
     """Of each post, or last turn of a chat. Without the bundled weights, only the lists speak."""
-    found = [(folded, listed_occasion(folded)) for folded in as_shown(posts)]
-    if not bundled:
-        return [Reading(listed, float(listed != Occasion.NONE)) for _, listed in found]
-    return [_reading(folded, listed) for folded, listed in found]
+    return [_reading(folded, bundled) for folded in as_shown(posts)]
 
 
 def occasions(posts: Sequence[str], bundled: bool = True) -> list[Occasion]:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import compress
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from indexer.text import reply_keys
 from rankers.screens.blocks import BlockList
 from rankers.screens.content import Reason, as_shown, reasons
 from rankers.screens.derivation import KEPT
-from rankers.screens.occasions import GRAVE, MILD, Occasion, Reading, listed_occasion, occasions, readings
+from rankers.screens.occasions import GRAVE, MILD, Occasion, Reading, occasions, readings
 from rankers.screens.tact import COMFORTED, bit, is_flippant, suits, too_risky
 from rankers.sources.union import Source
 from stc_core.protocols import Candidates, Contexts, Hits, Side, Withheld
@@ -49,8 +48,9 @@ def _readings(corpus: Corpus, contexts: Contexts) -> list[Reading]:
     return contexts.once(_LastTurns(corpus.bundled))
 
 
-def _is_listed(post: str, reading: Reading) -> bool:
-    return listed_occasion(*as_shown([post])) == reading.occasion
+def _is_clear(reading: Reading) -> bool:
+    """Enough for a corpus of answers, where a customer who closes an account can sound like someone taking leave."""
+    return reading.listed == reading.occasion or reading.trouble >= _FAINT_IN_ANSWERS
 
 
 def is_stored(corpus: Corpus, side: Side, texts: Sequence[str]) -> list[bool]:
@@ -58,17 +58,13 @@ def is_stored(corpus: Corpus, side: Side, texts: Sequence[str]) -> list[bool]:
     return [text in found for text, found in zip(as_shown(texts), stored, strict=True)]
 
 
-def _stored_posts(candidates: Candidates, at: int) -> np.ndarray:
+def _own_posts(candidates: Candidates, places: Sequence[int] | np.ndarray) -> Ragged:
+    """For some candidates of one context, the stored posts that each answers and that say what its last turn says."""
     assert candidates.store is not None
-    return candidates.store.partners("comment", candidates.rows[at : at + 1]).values
-
-
-def _own_posts(candidates: Candidates, at: int) -> np.ndarray:
-    """The stored posts that a candidate answers and that say just what its context's last turn says."""
-    assert candidates.store is not None
-    rows = _stored_posts(candidates, at)
-    turn, *keys = reply_keys([candidates.contexts[candidates.owners[at]][-1], *candidates.store.texts("post", rows)])
-    return rows[[key == turn for key in keys]]
+    posts = candidates.store.partners("comment", candidates.rows[places])
+    turn = candidates.contexts[candidates.owners[places[0]]][-1]
+    own, *keys = reply_keys([turn, *candidates.store.texts("post", posts.values)])
+    return posts.where(np.array([key == own for key in keys]))
 
 
 def _reason_beside(facts: Sequence[str], text: str, bundled: bool) -> int:
@@ -123,7 +119,7 @@ class ContentScreen(_RefusesNothing):
         is_answer = candidates.rows[at] >= 0 and self.holds_answers
         may_be_best = candidates.rows[at] >= 0 and at == candidates.offsets[candidates.owners[at]]
         if not is_answer and may_be_best and reason in _USUAL_IN_ANSWERS:
-            is_answer = len(self.corpus.store.partners("post", _own_posts(candidates, at)).values) == 1
+            is_answer = len(self.corpus.store.partners("post", _own_posts(candidates, [at]).values).values) == 1
         return Withheld(f"{reason.label}. {_TRUST}", True) if is_answer else Withheld(f"{reason.label}.")
 
 
@@ -143,58 +139,53 @@ class TactScreen:
         return [_REFUSALS[each.occasion] if self._refuses(context[-1], each) else None for context, each in found]
 
     def _refuses(self, post: str, reading: Reading) -> bool:
-        """A faint sign does not count against a stored post, nor in a corpus of answers, where accounts are closed."""
-        is_answers = self.sympathy is None
-        if reading.occasion not in _REFUSALS or (is_answers and reading.occasion != Occasion.SELF_HARM):
-            return False
-        if _is_listed(post, reading) or (not is_answers and reading.trouble >= _FAINT):
-            return True
-        return (not is_answers or reading.trouble >= _FAINT_IN_ANSWERS) and not is_stored(self.corpus, "post", [post])[
-            0
-        ]
+        """A guess does not count against a stored post, unless it is a strong one in a conversation."""
+        if self.sympathy is None:
+            is_refused, is_sure = reading.occasion == Occasion.SELF_HARM and _is_clear(reading), False
+        else:
+            is_refused, is_sure = reading.occasion in _REFUSALS, reading.trouble >= _FAINT
+        is_sure |= reading.listed == reading.occasion
+        return is_refused and (is_sure or not is_stored(self.corpus, "post", [post])[0])
 
     def withhold(self, candidates: Candidates) -> Sequence[Withheld | None]:
         verdicts: list[Withheld | None] = [None] * len(candidates)
         for owner, reading in enumerate(_readings(self.corpus, candidates.contexts)):
-            (occasion, trouble), places = reading, range(*candidates.offsets[owner : owner + 2])
-            if occasion and places and self._limits(candidates.contexts[owner][-1], reading):
-                verdict = Withheld(f"it does not suit a post of this kind ({occasion.label}).")
+            places = np.arange(*candidates.offsets[owner : owner + 2])
+            if reading.occasion and len(places) and self._limits(candidates.contexts[owner][-1], reading):
+                verdict = Withheld(f"it does not suit a post of this kind ({reading.occasion.label}).")
                 for at in places:
-                    verdicts[at] = None if self._fits(candidates, at, occasion) else verdict
-            if occasion in _SOBER and self.sympathy is not None:
-                risky = too_risky(candidates.texts[places.start : places.stop], trouble, self.corpus.bundled)
-                for at in compress(places, risky):
-                    if candidates.rows[at] >= 0 and not len(_own_posts(candidates, at)):
-                        verdicts[at] = Withheld("it could hurt, should the post be bad news.")
+                    verdicts[at] = None if self._fits(candidates, at, reading) else verdict
+            if reading.occasion in _SOBER and self.sympathy is not None:
+                stored = places[candidates.rows[places] >= 0]
+                risky = stored[too_risky([candidates.texts[at] for at in stored], reading.trouble, self.corpus.bundled)]
+                for at, own in zip(risky, _own_posts(candidates, risky) if len(risky) else (), strict=True):
+                    verdicts[at] = verdicts[at] if len(own) else Withheld("it could hurt, should the post be bad news.")
         return verdicts
 
     def _limits(self, post: str, reading: Reading) -> bool:
         if self.sympathy is not None:
             return True
         is_grave = reading.occasion in GRAVE and not _ASKS.search(as_shown([post])[0])
-        is_clear = reading.trouble >= _FAINT_IN_ANSWERS or _is_listed(post, reading)
-        return is_clear and (is_grave or reading.occasion == Occasion.PROVOCATION)
+        return _is_clear(reading) and (is_grave or reading.occasion == Occasion.PROVOCATION)
 
-    def _fits(self, candidates: Candidates, at: int, occasion: Occasion) -> bool:
-        row, text = candidates.rows[at], candidates.texts[at]
+    def _fits(self, candidates: Candidates, at: int, reading: Reading) -> bool:
+        row, text, (occasion, _, listed) = candidates.rows[at], candidates.texts[at], reading
+        store = self.corpus.store
         if row < 0:
             return suits(text, occasion, written_for_it=True)
         if self.sympathy is None:
-            posts = self.corpus.store.texts("post", _stored_posts(candidates, at))
+            posts = store.texts("post", store.partners("comment", np.array([row])).values)
             return suits(text, occasion) or occasion in occasions(posts, self.corpus.bundled)
         if occasion == Occasion.CONCERN or self.sympathy[row] & bit(occasion):
             return True
-        is_first = at == candidates.offsets[candidates.owners[at]]
-        return is_first and len(_own_posts(candidates, at)) > 0 and self._keeps_own_reply(candidates, at)
-
-    def _keeps_own_reply(self, candidates: Candidates, at: int) -> bool:
-        """Whether a stored post's own reply stands: if its trouble is only a guess, or mild and not laughed at."""
-        listed = listed_occasion(*as_shown([candidates.contexts[candidates.owners[at]][-1]]))
-        return listed in (Occasion.NONE, Occasion.CONCERN) or (listed in MILD and not is_flippant(candidates.texts[at]))
+        if at != candidates.offsets[candidates.owners[at]] or not len(_own_posts(candidates, [at]).values):
+            return False
+        # A stored post's own reply stands if its trouble is only a guess, or mild and not laughed at.
+        return listed in (Occasion.NONE, Occasion.CONCERN) or (listed in MILD and not is_flippant(text))
 
 
 def _sympathetic(corpus: Corpus, arrays: Arrays, contexts: Contexts, depth: int) -> Hits:
-    rows = Ragged.of([arrays[each.label] if each in COMFORTED else () for each, _ in _readings(corpus, contexts)])
+    rows = Ragged.of([arrays[each.label] if each in COMFORTED else () for each, *_ in _readings(corpus, contexts)])
     ranks = np.arange(len(rows.values)) - rows.offsets[rows.owners]
     return Hits(rows, Ragged((1 / (1 + ranks)).astype(np.float32), rows.offsets))
 

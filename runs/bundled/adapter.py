@@ -15,7 +15,7 @@ from rankers.neural.tuning import tuning_task
 from stc_core.devices import choose_device
 from stc_core.training import Training, load_weights, train
 
-STAGES = [(range(5), 0.0), (range(5, 10), 0.9)]  # the rounds of labels, and the share of the stage over which the rate falls
+STAGES = [(range(5), 0.0), (range(5, 10), 0.9)]  # the rounds of labels, and over what share the rate falls
 RATE, SEQUENCES_A_STEP, GARBLED_SHARE = 6e-4, 4, 0.35
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from data import JUDGED, Data, key, language_of
+from data import JUDGED, ROUNDS, Data, communities, key, language_of
 from safetensors.numpy import save_file
 from sklearn.linear_model import LogisticRegression
 from torch import nn
@@ -40,8 +40,8 @@ def workspace_of(data, out, name):
     return stc.index(file, path, search_only=True, language=language_of(name))
 
 
-def measure(data, out, language, split="train", rounds="*"):
-    """Each labelled pool, as the system would see it on the corpus that it came from."""
+def measure(data, out, language, split="train", rounds=ROUNDS):
+    """Each labelled pool, as the system would see it on the corpus that it came from. A community is in one fold."""
     encoder = encoder_of(language)
     for name, pools in data.labelled(language, split, rounds).items():
         corpus = (workspace := workspace_of(data, out, name)).corpus
@@ -49,15 +49,16 @@ def measure(data, out, language, split="train", rounds="*"):
         search = PostSearch(corpus, encoder, DenseIndex.of(vectors), workspace.derived("catalogue"), POSTS)
         for context, levels in pools:
             (found,) = search(Contexts([context]))
-            yield context, found.near.query.last, Measured.of(found.near, list(levels)), list(levels.values())
+            fold = int(key(name if name in communities(language) else context[-1]), 16) // 12 % FOLDS
+            yield fold, found.near.query.last, Measured.of(found.near, list(levels)), list(levels.values())
 
 
 class Examples:
     def __init__(self, pools):
-        contexts, posts, measured, levels = zip(*pools, strict=True)
+        folds, posts, measured, levels = zip(*pools, strict=True)
         self.owners, self.levels = np.repeat(np.arange(len(levels)), list(map(len, levels))), np.concatenate(levels)
         self.targets = np.column_stack([self.levels >= 1, self.levels == 2]).astype(np.float32)
-        self.folds = np.array([int(key(context[-1]), 16) // 12 % FOLDS for context in contexts])[self.owners]
+        self.folds = np.array(folds)[self.owners]
         self.values, self.groups = np.vstack([each.values for each in measured]), measured[0].groups
         replies, width = [each.replies for each in measured], len(posts[0].encoder.grams)
         shared = [np.where(each.shared, each.replies.known, -1) for each in measured]

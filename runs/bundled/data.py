@@ -61,6 +61,13 @@ def communities(language):
     }
 
 
+@cache
+def situations(language, seen=True):
+    """Model-written: two posts that say much the same, and two replies to either. The encoder sees four in five."""
+    found = [row[1:] for file in sorted((HERE / "situations").glob(f"{language}-*.tsv")) for row in rows(file)]
+    return [row for row in found if bool(int(key(row[0]), 16) % 5) == seen]
+
+
 def community_dialogues(corpus, asked=False):
     """Every other thread of a community is stored and the rest are asked; in "zh-all", of each, the other way round."""
     found = communities(language_of(corpus))
@@ -145,6 +152,7 @@ class Data:
     def written_pairs(self, language):
         """Model-written everyday posts and replies, of which the corpora have few."""
         found = [row for file in sorted((HERE / "pairs" / language).glob("*.tsv")) for row in rows(file)]
+        found += [(post, *row[2:]) for row in situations(language) for post in row[:2]]
         return [(post, reply) for post, *replies in found for reply in replies]
 
     def written_posts(self, files, wanted=("none", "light")):
@@ -160,7 +168,8 @@ class Data:
 
     def written_texts(self, language):
         entries = [entry for faq in self.faqs(language, "train") for entry in faq]
-        return [text for row in entries + (self.written_threads() if language == "en" else []) for text in row]
+        entries += situations(language) + (self.written_threads() if language == "en" else [])
+        return [text for row in entries for text in row]
 
     def corpus(self, name):
         """The pairs that a label file's candidates came from.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from data import Data, held_out
+from data import Data, held_out, situations
 from safetensors.numpy import save_file
 from torch import nn
 from torch.nn.functional import cross_entropy, normalize
@@ -21,7 +21,7 @@ from stc_core.training import Task, Training, train
 
 MEANING, RESPONSE, HIDDEN = 192, 128, 256
 UNITS, PAIRS = {"zh": 7000, "en": 33_000}, {"zh": 36_000, "en": 9000}
-REWORDING_WEIGHT, WRITTEN_WEIGHT = 0.02, 3
+REWORDING_WEIGHT, REWORDED_POSTS, WRITTEN_WEIGHT = 0.02, 256, 3
 CPU = torch.device("cpu")
 
 
@@ -103,10 +103,10 @@ def fit(model, plan, batch, validation, folder, **settings):
     print(train(task, Training(bfloat16=False, patience=99, **settings), folder, folder / "checkpoints", CPU))
 
 
-def distil(grams, words, texts, vectors, faqs, folder):
+def distil(grams, words, texts, vectors, faqs, reworded, folder):
     """A word starts as the teacher embeds it alone, as in Model2Vec; the texts then teach how grams add up.
 
-    Each step also draws together the rewordings of a few FAQs' questions.
+    Each step also draws together the rewordings of a few FAQs' questions, and of some everyday posts.
     """
     vectors = vectors.astype(np.float32) - vectors[len(words) :].mean(axis=0, dtype=np.float32)
     variances, axes = np.linalg.eigh(vectors.T @ vectors)
@@ -118,12 +118,14 @@ def distil(grams, words, texts, vectors, faqs, folder):
     validation, rows = np.split(np.random.default_rng(0).permutation(len(ids)), [2000])
 
     faqs = [[grams.ids(grams_of(readable(questions))) for _, *questions in faq] for faq in faqs]
+    reworded = [grams.ids(grams_of(readable(side))) for side in zip(*reworded, strict=True)]
 
     def batch(rows, rng=None):
         entries = [] if rng is None else [entry for at in rng.choice(len(faqs), 2, replace=False) for entry in faqs[at]]
         asked = [entry.take(rng.choice(len(entry), 2, replace=False)) for entry in entries]
-        sides = [each.span(side, side + 1) for side in (0, 1) for each in asked]
-        return Ragged.concatenate([ids.take(rows), *sides]), torch.from_numpy(targets[rows])
+        posts = rows[:0] if rng is None else rng.choice(len(reworded[0]), REWORDED_POSTS, replace=False)
+        left, right = ([*(each.span(at, at + 1) for each in asked), reworded[at].take(posts)] for at in (0, 1))
+        return Ragged.concatenate([ids.take(rows), *left, *right]), torch.from_numpy(targets[rows])
 
     def plan(rng):
         return np.array_split(rng.permutation(rows), len(rows) // 2048)
@@ -182,7 +184,8 @@ def main():
     texts = public["texts"] + 3 * written["texts"]
     grams = vocabulary(language, [*{text for pair in pairs for text in pair}, *texts], public["words"])
     targets = np.concatenate([vectors[0], *3 * [vectors[1]]])
-    meaning = distil(grams, public["words"], texts, targets, data.faqs(language, "train"), out / f"meaning-{language}")
+    rewordings = data.faqs(language, "train"), [row[:2] for row in situations(language)]
+    meaning = distil(grams, public["words"], texts, targets, *rewordings, out / f"meaning-{language}")
     towers = learn_responses(grams, meaning, pairs, len(everyday), out / f"response-{language}")
 
     arrays = {"hashes": grams.hashes, "idf": grams.idf.astype(np.float16)}

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -49,7 +50,15 @@ def dailydialog(data):
     return data / "dailydialog" / "train.jsonl.gz", list(openings.items())[:150]
 
 
+def forums(language, data):
+    """Two model-written forums, on subjects that no training corpus has a forum for. Every fourth post is a topic."""
+    threads = [row for file in sorted((HERE / "communities").glob(f"{language}-*.tsv")) for row in rows(file)]
+    pairs = [(post, each) for at, (post, *comments) in enumerate(threads) if at % 4 for each in comments]
+    return pairs, [row[:2] for row in threads[::4]]
+
+
 CORPORA = {"weibo": weibo, "checked": checked, "douban": douban, "dailydialog": dailydialog}
+CORPORA |= {f"forums-{language}": partial(forums, language) for language in ("zh", "en")}
 
 
 def workspace_of(corpus, path, **options):

@@ -14,6 +14,7 @@ import numpy as np
 from corpora import CORPORA, HERE, rows, workspace_of
 
 from indexer.text import display
+from rankers.hybrid.settings import SENTENCE_ENCODERS
 from rankers.neural.sentence_encoder import SentenceEncoder
 from stc.judging import Item, JudgmentStore
 from stc.judging.items import item_key
@@ -21,20 +22,27 @@ from stc.judging.pooling import graded_key
 from stc_core.devices import choose_device
 
 SYSTEMS = ("R2", "hybrid(screened=false)", "hybrid", "hybrid-large")
+HARD_CORPORA = {"zh": "weibo", "en": "dailydialog"}
+PEERS = {"zh": SENTENCE_ENCODERS["zh"], "en": "sentence-transformers/all-MiniLM-L6-v2"}
+PEER_CORPORA = ("dailydialog", "forums-zh", "forums-en")
 GAINS = np.array([0, 1 / 3, 1])
 LABELS = HERE / "labels.tsv"
 
 
-def nearest_post_replies(workspace, posts, out):
+def nearest_post_replies(workspace, posts, path):
     """The peer: the reply to the post that MiniLM finds nearest."""
     batches = [pair for batch in workspace.corpus.text_pairs() for pair in zip(*batch, strict=True)]
-    stored, encoder = (
-        dict(reversed(batches)),
-        SentenceEncoder("sentence-transformers/all-MiniLM-L6-v2", choose_device()),
-    )
-    if not (path := out / "minilm.npy").exists():
+    stored = dict(reversed(batches))
+    encoder = SentenceEncoder(PEERS[workspace.corpus.pipeline.language], choose_device())
+    if not path.exists():
         np.save(path, encoder.embed(list(stored)))
     return np.array(list(stored.values()), object)[(encoder.embed(posts) @ np.load(path).T).argmax(axis=1)]
+
+
+def replied(name, workspace, posts, *systems, title=None, k=1):
+    for system in systems:
+        for post, found in zip(posts, workspace.reply_many(posts, system, k), strict=True):
+            yield name, title or system, post, *((found[0].text, found[0].confidence) if found else ("", None))
 
 
 def answers(data, out):
@@ -42,27 +50,20 @@ def answers(data, out):
     hard = [(language, kind, post) for _, language, kind, post in rows(HERE / "hard-posts.tsv")]
     written = {(name, int(number)): text for name, number, text in rows(HERE / "written-replies.tsv")}
 
-    def replied(name, workspace, posts, systems):
-        for system in systems:
-            for post, found in zip(posts, workspace.reply_many(posts, system, k=1), strict=True):
-                yield name, system, post, *((found[0].text, found[0].confidence) if found else ("", None))
-
     for name, load in CORPORA.items():
         corpus, topics = load(data)
         workspace, posts = workspace_of(corpus, out / name), [post for post, _ in topics]
-        yield from replied(name, workspace, posts, SYSTEMS)
+        yield from replied(name, workspace, posts, *SYSTEMS)
         others = {"the real comment": [display(real) for _, real in topics]}
-        others["written by the model"] = [written[name, number] for number in range(len(posts))]
-        if name == "dailydialog":
-            others["MiniLM's nearest post"] = nearest_post_replies(workspace, posts, out)
+        if (name, 0) in written:
+            others["written by the model"] = [written[name, number] for number in range(len(posts))]
+        if name in PEER_CORPORA:
+            others["MiniLM's nearest post"] = nearest_post_replies(workspace, posts, out / f"minilm-{name}.npy")
         for system, texts in others.items():
             yield from ((name, system, post, text, None) for post, text in zip(posts, texts, strict=True))
         for kind in dict.fromkeys(kind for _, kind, _ in hard):
             own = [post for language, its, post in hard if its == kind and name == HARD_CORPORA[language]]
-            yield from replied(f"hard: {kind}", workspace, own, SYSTEMS[1:])
-
-
-HARD_CORPORA = {"zh": "weibo", "en": "dailydialog"}
+            yield from replied(f"hard: {kind}", workspace, own, *SYSTEMS[1:])
 
 
 def item(post, reply):

@@ -6,6 +6,7 @@ short, the open requests are written to OUT/NAME-requests.jsonl: add their answe
 
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parent.parent / "hybrid"))
@@ -50,22 +51,18 @@ def with_written_replies(workspace, out):
 
 
 def answers(data, out):
-    def replied(name, title, workspace, posts, system):
-        for post, found in zip(posts, workspace.reply_many(posts, system, REPLIES), strict=True):
-            yield name, title, post, *((found[0].text, found[0].confidence) if found else ("", None))
-
     for name, count in (("weibo", WRITTEN_TOPICS), ("checked", None)):
         corpus, topics = CORPORA[name](data)
         workspace, posts = workspace_of(corpus, out / name), [post for post, _ in topics[:count]]
-        for system in ("R2", "hybrid"):
-            yield from replied(name, system, workspace, posts, system)
+        replied = partial(fresh.replied, name, k=REPLIES)
+        yield from replied(workspace, posts, "R2", "hybrid")
         if name == "weibo":
             for examples in (8, 0):
                 system = writer(f"writer-{examples}", out, f"examples={examples}")
-                yield from replied(name, f"llm, {examples} examples", workspace, posts, system)
+                yield from replied(workspace, posts, system, title=f"llm, {examples} examples")
         else:
-            yield from replied(name, "hybrid, 5,000 labels", taught(workspace, out), posts, "hybrid")
-            yield from replied(name, "hybrid, written replies", with_written_replies(workspace, out), posts, "hybrid")
+            yield from replied(taught(workspace, out), posts, "hybrid", title="hybrid, 5,000 labels")
+            yield from replied(with_written_replies(workspace, out), posts, "hybrid", title="hybrid, written replies")
 
 
 if __name__ == "__main__":

@@ -12,8 +12,9 @@ from torch.nn.functional import cross_entropy, dropout, embedding_bag
 
 from rankers.grams import Grams
 from rankers.hybrid.bundle import path_of
+from rankers.screens.classifier import gram_worth
 from rankers.screens.content import as_shown
-from rankers.screens.network import Inputs, gram_values, language_of
+from rankers.screens.network import Inputs, language_of
 from rankers.screens.occasions import OF_LABEL, Occasion, listed_occasion
 from stc_core.training import Training, train_to_the_end
 
@@ -27,7 +28,7 @@ TERSE_WEIGHT = {True: 3.5, False: 2}  # if it is ordinary, and if not
 
 def examples(folder: Path, language: str) -> list[tuple[str, str, float]]:
     """Each is a post, its label and its weight."""
-    found = [(post, label, 1.0) for post, label in data.written_posts()]
+    found = [(post, label, 1.0) for post, label in data.written_posts() + data.situations(language)]
     real = (
         data.weibo(folder, "post") + data.rumour_posts(folder)
         if language == "zh"
@@ -35,8 +36,7 @@ def examples(folder: Path, language: str) -> list[tuple[str, str, float]]:
     )
     labels = dict(zip(*data.labelled("post-labels.tsv", real + data.everyday_posts(language), str), strict=True))
     found += [(post, label, 1.0) for post, label in labels.items()]
-    questions = [question for at, question in enumerate(data.faqs(language)[1]) if at // 40 % 8]  # the rest measure
-    background = [post for post in real if post not in labels] + questions
+    background = [post for post in real if post not in labels] + data.faqs(language)[1]
     found += [(post, "none", BACKGROUND_WEIGHT) for post in background]
     return [
         (post, label, weight * (TERSE_WEIGHT[label in ("none", "light")] if len(post.encode()) <= TERSE else 1))
@@ -56,7 +56,7 @@ class Model(nn.Module):
 
     def forward(self, rows: np.ndarray) -> dict[str, torch.Tensor]:
         ids, vectors = self.ids.take(rows), VECTOR_SCALE * torch.from_numpy(self.inputs.vectors[rows])
-        values = GRAM_SCALE * dropout(torch.from_numpy(gram_values(ids)), DROPOUT)
+        values = GRAM_SCALE * dropout(torch.from_numpy(gram_worth(ids)[ids.owners]), DROPOUT)
         bags = torch.from_numpy(ids.values).long(), self.grams, torch.from_numpy(ids.offsets[:-1])
         logits = embedding_bag(*bags, mode="sum", per_sample_weights=values) + self.listed[self.inputs.listed[rows]]
         logits = logits + self.output(dropout(self.hidden(dropout(vectors, DROPOUT)).relu(), DROPOUT))

@@ -44,8 +44,8 @@ def _derivation(corpus: Corpus) -> Derivation:
 def _build(large: bool, resources: Resources, settings: LargeSettings) -> Pipeline:
     from rankers.hybrid.bundle import bundle_of
     from rankers.hybrid.retrieval import CommentSearch, dense_index
-    from rankers.hybrid.scorers import HybridScorer, RankAnswers, RankConversation
-    from rankers.pipeline import Pipeline, Stage
+    from rankers.hybrid.scorers import Blend, HybridPipeline, HybridScorer, RankAnswers, RankConversation
+    from rankers.pipeline import Stage
     from rankers.repeats import NearRepeats
     from rankers.sources.search import comments
     from rankers.sources.union import Source
@@ -71,9 +71,9 @@ def _build(large: bool, resources: Resources, settings: LargeSettings) -> Pipeli
         shortlister = replace(ranker, acceptable_gain=SHORTLIST_GAIN) if large else ranker
         stages = [Stage("ranker", HybridScorer(posts, shortlister))]
         if large:
-            reranker = replace(ranker, reranker=parts.cross_encoder(resources), blend=bundle.blend())
+            reranker = replace(ranker, blend=Blend(parts.cross_encoder(resources), bundle.blend()))
             stages.append(Stage("cross-encoder", HybridScorer(posts, reranker), settings.depth))
-    return Pipeline(corpus, [*sources, drafts_on_request(resources)], stages, NearRepeats, rounds=2)
+    return HybridPipeline(corpus, [*sources, drafts_on_request(resources)], stages, NearRepeats, rounds=2)
 
 
 DERIVED = [DerivedKind("hybrid", _derivation)]
