@@ -178,6 +178,9 @@ class Data:
         would be. "weibo-2k" has about 2,000 pairs.
         """
         source, *marks = name.split("-")
+        if marks == ["situations"]:  # two in three are stored, so that most of the asked posts are rewordings
+            stored = [row for at, row in enumerate(situations(source, seen=False)) if at % 3]
+            return [(post, reply) for post, _, *replies in stored for reply in replies]
         if source in ("zh", "en"):
             return [pair for turns in community_dialogues(name) for pair in pairwise(turns)]
         if source == "threads":
@@ -216,6 +219,7 @@ class Data:
         # A bot is also asked what its corpus cannot answer, and the confidence should show it.
         lone["question"] = [entry[1] for faq in self.faqs(language, "train") for entry in faq]
         lone["other language"] = self.written_posts(SMALL_TALK["en" if language == "zh" else "zh"])
+        lone["reworded"] = [row[1] for row in situations(language, seen=False)]
         lone["lone turn"] = [turn for turns in others for turn in turns[1:] if len(turn) > 12]
         kinds = {kind: [[text] for text in texts] for kind, texts in lone.items()}
         kinds |= {"held-out chat": chats(held), "chat": chats(others)}
@@ -234,7 +238,8 @@ class Data:
     @cache  # noqa: B019
     def _texts(self, language):
         threads = self.weibo_pairs if language == "zh" else self.written_threads()
-        return {key(text): text for turns in self._dialogues(language) + threads for text in turns}
+        dialogues = [*self._dialogues(language), *threads, *situations(language, seen=False)]
+        return {key(text): text for turns in dialogues for text in turns}
 
     @cache  # noqa: B019
     def labelled(self, language, split="train", rounds=ROUNDS):

@@ -21,7 +21,7 @@ from stc_core.training import Task, Training, train
 
 MEANING, RESPONSE, HIDDEN = 192, 128, 256
 UNITS, PAIRS = {"zh": 7000, "en": 33_000}, {"zh": 36_000, "en": 9000}
-REWORDING_WEIGHT, REWORDED_POSTS, WRITTEN_WEIGHT = 0.02, 256, 3
+REWORDING_WEIGHT, REWORDED_POSTS, WRITTEN_WEIGHT = 0.08, 256, 3
 CPU = torch.device("cpu")
 
 

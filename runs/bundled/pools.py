@@ -19,9 +19,9 @@ from indexer.text import display
 from rankers.hybrid.settings import SHORTLIST_GAIN
 from rankers.pipeline import Stage
 from stc.judging import Item, JudgmentStore
-from stc_core.protocols import ReplyOptions
+from stc_core.protocols import Contexts, ReplyOptions
 
-BEST, LOWER, SAFEST, BY_WORDS = 7, 4, 3, 3
+BEST, LOWER, SAFEST, BY_WORDS, BY_POST = 7, 4, 3, 3, 3
 STRAYS = 100
 LONGEST = {"zh": 90, "en": 220}  # characters
 
@@ -32,7 +32,7 @@ def item(corpus, context, text):
 
 
 def draw(data, out, corpus, kind, start, stop, screened):
-    """The top of hybrid-large's shortlist, a few from further down, and hybrid's own choices.
+    """The top of hybrid-large's shortlist, a few from lower down, hybrid's own choices, and the nearest post's.
 
     As in response selection benchmarks, a chat gets what BM25 finds for all its turns, and a context from a dialogue
     gets its real next turn and another dialogue's.
@@ -56,6 +56,7 @@ def draw(data, out, corpus, kind, start, stop, screened):
         if len(context) > 1:
             found = workspace.corpus.search([" ".join(context), " ".join(context[-2:])], "comment", BY_WORDS).rows
             lower = list(store.texts("comment", found.values))
+        lower += store.texts("comment", scorer.posts.comments(Contexts([context]), BY_POST).rows.values[:BY_POST])
         if context in real:
             lower += [real[context], real.get(contexts[rng.integers(len(contexts))], "")]
         for text in {*texts[:BEST], *lower, *best(pipeline, context, SAFEST)} - done.get(context, {}).keys():
