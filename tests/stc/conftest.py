@@ -15,7 +15,7 @@ class ModelServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.script, self.calls, self.keys, self.respond = [], [], [], None
-        self.released = threading.Event()
+        self.hanging, self.released = threading.Event(), threading.Event()
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -25,6 +25,7 @@ class Handler(BaseHTTPRequestHandler):
         server.keys.append(self.headers["Authorization"])
         step = server.script.pop(0) if server.script else server.respond(json.loads(body["messages"][1]["content"]))
         if step == "hang":
+            server.hanging.set()
             server.released.wait()
             return
         choice = {"message": {"content": step}, "finish_reason": "stop"} if isinstance(step, str) else step

@@ -180,6 +180,7 @@ async function start() {
   const typed = $("text").value;
   restore();
   $("text").value = typed || $("text").value;
+  $("mode").inert = $("settings").inert = false; // any sooner, restore() would have undone the choice
 }
 
 const started = reporting(start);

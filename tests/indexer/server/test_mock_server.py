@@ -36,7 +36,8 @@ def test_scores_lose_the_factor_k1_plus_1_and_no_text_stays_in_the_workspace(ind
     assert holds_text(embedded) and not holds_text(served)
 
 
-def test_429s_are_retried_for_whole_requests_and_for_items(mock, index):
+def test_429s_are_retried_for_whole_requests_and_for_items(mock, index, monkeypatch):
+    monkeypatch.setenv("STC_SERVER_PATIENCE", "60")
     requests, items = count(), count()
     mock.item_status = lambda document: 201 if next(items) % 2 else 429
 

@@ -14,7 +14,7 @@ import pytest
 
 import stc
 from indexer.readers import read_topics
-from indexer.server import builds
+from indexer.server import builds, client
 from stc_core.errors import StcError
 
 pytestmark = pytest.mark.server
@@ -89,6 +89,7 @@ def test_killed_during_a_load(server, where, pairs, sample, tmp_path):
 def test_restarted_during_a_run(where, sample, tmp_path, monkeypatch, caplog):
     restart = os.environ.get("STC_TEST_RESTART") or pytest.skip("no STC_TEST_RESTART")
     monkeypatch.setenv("STC_SERVER_PATIENCE", "300")  # a loaded machine starts a server slowly
+    monkeypatch.setattr(client, "FIRST_PAUSE", client.LONGEST_PAUSE / 2)  # so that even a short outage is logged
     posts = list(read_topics(sample / "test-id-post").values())
     workspace = stc.index(sample, tmp_path / "ws", shards=3, **where)
     expected, pause = answers(workspace, posts), threading.Event()

@@ -68,6 +68,7 @@ def test_a_failing_server_stops_the_work_and_the_key_stays_secret(ask, model, tm
     model.script = [step]
     with pytest.raises(StcError, match=message) as raised:
         ask(1, 2, 3, retries=0, timeout=1 if step == "hang" else 60)
+    assert step != "hang" or model.hanging.wait(60)  # the client may give up before the server has read the call
     assert model.keys == ["Bearer sesame"] * 2
     assert "sesame" not in str(raised.value)
     assert b"sesame" not in (tmp_path / "llm" / "answers.sqlite").read_bytes()

@@ -115,7 +115,8 @@ def test_the_cap_and_the_batch_file_cover_a_whole_run(small, model, tmp_path):
 
 @pytest.mark.parametrize("script", [["hang"], [500], [401], [REFUSAL] * 2])
 def test_a_server_falls_back_to_hybrid_and_says_so(small, model, script):
-    app = reply_app(small, Access(), [llm(model, "timeout=2")])
+    timeout = 10 if script == ["hang"] else 120  # the good answer must come within it too
+    app = reply_app(small, Access(), [llm(model, f"timeout={timeout}")])
     model.script = ['["慢走"]', *script]
     with TestClient(app, base_url="http://localhost") as client:
         answer = client.post("/reply/batch", json={"contexts": ["吃什么", "下雪了"], "system": "llm"}).json()

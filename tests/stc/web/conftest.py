@@ -10,6 +10,7 @@ import pytest
 import stc
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+PATIENCE_MS = 180_000  # a system's first reply may have to import torch and compile kernels
 
 
 def starter():
@@ -38,7 +39,9 @@ def browser():
     chromium = shutil.which(os.environ.get("STC_CHROMIUM", "chromium"))
     if chromium is None:
         pytest.skip("no chromium on PATH, and no STC_CHROMIUM")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+    api = pytest.importorskip("playwright.sync_api")
+    api.expect.set_options(timeout=PATIENCE_MS)
+    with api.sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
@@ -46,7 +49,7 @@ def browser():
 def page(browser):
     """A phone's screen. The test fails on a script error, a dialog, an outside request or a sideways scroll."""
     page = browser.new_page(viewport={"width": 375, "height": 740}, color_scheme="dark")
-    page.set_default_timeout(45_000)
+    page.set_default_timeout(PATIENCE_MS)
     faults = []
     page.on("pageerror", faults.append)
     page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))

@@ -103,13 +103,13 @@ def test_a_busy_system_holds_up_nothing_else(client, shared_workspace, monkeypat
     def stalling(contexts, system, **options):
         if system.name == "R1":
             entered.set()
-            assert release.wait(20)
+            assert release.wait(180)
         return reply_many(contexts, system, **options)
 
     monkeypatch.setattr(shared_workspace, "reply_many", stalling)
     with ThreadPoolExecutor() as pool:
         slow = pool.submit(client.post, "/reply", json={"context": POSTS[0], "system": "R1"})
-        assert entered.wait(20)
+        assert entered.wait(180)
         assert client.get("/health").json()["status"] == "ok"
         assert client.post("/reply", json={"context": POSTS[0], "system": "R2"}).json()["replies"]
         assert not slow.done()

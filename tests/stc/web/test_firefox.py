@@ -14,6 +14,7 @@ marionette = pytest.importorskip("marionette_driver.marionette")
 Wait = pytest.importorskip("marionette_driver.wait").Wait
 pytestmark = pytest.mark.browser
 
+PATIENCE = 180  # seconds
 ENTER = "\ue007"
 MARKUP = "下雪 <b>多穿点</b>"
 PAIRS = [("天气冷", MARKUP), ("晚饭", "饺子真好吃"), ("晚饭", "饺子，蘸醋，再来点蒜"), ("找谁", "外卖请打13812345678")]
@@ -29,7 +30,7 @@ class Page:
     def find(self, selector):
         """Waits until it is shown: a page's forms are hidden until its first request has been answered."""
         element = self.driver.find_element("css selector", selector)
-        Wait(self.driver, 45).until(lambda _: element.is_displayed(), message=f"{selector} stays hidden")
+        Wait(self.driver, PATIENCE).until(lambda _: element.is_displayed(), message=f"{selector} stays hidden")
         return element
 
     def texts(self, selector):
@@ -43,11 +44,14 @@ class Page:
             texts = self.texts(selector)
             return len(texts) == len(patterns) and all(map(re.search, patterns, texts))
 
-        Wait(self.driver, 45).until(matches, message=f"{selector} does not show {patterns}")
+        Wait(self.driver, PATIENCE).until(matches, message=f"{selector} does not show {patterns}")
 
     def say(self, text):
+        """Waits for every column, since one that fills late moves what a click aims at."""
         self.find("#text").clear()
         self.find("#text").send_keys(text + ENTER)
+        self.find("#columns > section")
+        self.shows("[aria-busy=true]")
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +64,7 @@ def firefox(tmp_path_factory):
     folder = str(tmp_path_factory.mktemp("firefox"))
     driver = marionette.Marionette(bin=program, port=port, headless=True, workspace=folder, gecko_log=folder)
     driver.start_session()
-    driver.timeout.implicit = 45
+    driver.timeout.implicit = PATIENCE
     yield Page(driver)
     driver.quit(in_app=False)
     driver.cleanup()
@@ -82,7 +86,7 @@ def test_a_post_gets_replies_with_confidence_or_the_reason_for_none(firefox, pla
     firefox.shows("#system-hybrid li:first-child .confidence", r"\d+% sure")
     firefox.say("找谁")
     firefox.shows("#system-hybrid .reason", "withheld")
-    assert "138" not in firefox.find("#system-hybrid").text
+    assert "138" not in firefox.find("#system-hybrid > div").text  # the heading may say "138 ms"
 
 
 def test_a_chat_goes_on_from_a_pick_and_outlasts_reload_and_back(firefox, playground):

@@ -13,7 +13,6 @@ from stc.web.guard import Access
 from stc.web.judge import judging_app
 
 expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=45_000)
 pytestmark = pytest.mark.browser
 
 HOSTILE = "下雪 </script><script>alert(1)</script><img src=x onerror=alert(2)>"
@@ -58,7 +57,8 @@ def desk(page, tmp_path):
         def labels():
             return {texts.get(key, key): label for key, label in store.labels_of("Mei").items()}
 
-        yield SimpleNamespace(url=url, store=store, keys=list(texts), labels=labels)
+        with httpx.Client(base_url=url, timeout=120, trust_env=False) as client:
+            yield SimpleNamespace(url=url, post=client.post, store=store, keys=list(texts), labels=labels)
         server.should_exit = server.force_exit = True
         thread.join()
 
@@ -105,7 +105,7 @@ def test_systems_are_named_only_when_no_label_can_be_given(page, desk):
     expect(rows.first.locator("td")).to_contain_text(["Us-C-G2", "100.0%", "0.0%", "0.0%", "1", "0"])
     expect(rows.last.locator("td")).to_contain_text(["Us-C-G3", "-", "-", "-", "0", "2"])
     late = {"assessor": "Mei", "mode": "graded", "item": desk.keys[0], "label": "1"}
-    assert httpx.post(desk.url + "api/judge", json=late).status_code == 400
+    assert desk.post("api/judge", json=late).status_code == 400
     page.goto(desk.url)
     expect(page.locator("#finished")).to_contain_text("ended")
 
@@ -115,7 +115,7 @@ def test_results_are_the_organisers(page, desk):
     page.goto(desk.url + "results#guess")
     expect(page.get_by_role("alert")).to_contain_text("organiser's")
     for path in ("api/export", "api/end"):
-        assert httpx.post(desk.url + path, json={"assessors": ["Mei"]}).status_code == 403
+        assert desk.post(path, json={"assessors": ["Mei"]}).status_code == 403
 
 
 def test_the_organiser_picks_assessors_and_is_told_what_is_left_out(page, desk):
@@ -182,7 +182,7 @@ def test_a_failure_is_in_view_and_the_label_can_be_sent_again(page, desk):
 def test_a_call_that_was_given_up_does_not_overwrite_a_later_one(desk):
     for serial, label in ((2, "2"), (1, "0")):
         call = {"assessor": "Mei", "mode": "graded", "item": desk.keys[0], "label": label, "tab": "a", "serial": serial}
-        httpx.post(desk.url + "api/judge", json=call).raise_for_status()
+        desk.post("api/judge", json=call).raise_for_status()
     assert list(desk.labels().values()) == ["2"]
 
 

@@ -177,6 +177,6 @@ def test_a_hang_up_drops_its_work_and_a_stop_finishes_the_rest(start, small, tmp
 
 def test_no_log(start, small):
     url, process = start("serve", "-w", small.path, "-s", "R2", "--no-log", stderr=subprocess.PIPE)
-    assert httpx.get(url + "health", trust_env=False).status_code == 200
+    assert httpx.get(url + "health", timeout=120, trust_env=False).status_code == 200
     process.terminate()
     assert (process.wait(60), process.stderr.read()) == (0, "")

@@ -4,7 +4,6 @@ import stc
 from stc.evaluation import Entry, Qrels, Run
 
 expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=45_000)
 pytestmark = pytest.mark.browser
 
 HOSTILE = "下雪 </script><script>alert(1)</script><img src=x onerror=alert(2)>"

@@ -8,7 +8,6 @@ import pytest
 import stc
 
 expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=45_000)
 pytestmark = pytest.mark.browser
 
 HOSTILE = "下雪 </script><script>alert(1)</script><img src=x onerror=alert(2)>"
@@ -48,8 +47,11 @@ def settled(page):
 
 
 def say(page, text):
+    def is_about_it(request):  # a changed setting asks again about the post before
+        return request.url.endswith("/reply") and request.post_data_json["context"][-1] == text
+
     page.get_by_label("Your post").fill(text)
-    with page.expect_request("**/reply") as request:
+    with page.expect_request(is_about_it) as request:
         page.keyboard.press("Enter")
     settled(page)
     return request.value.post_data_json
@@ -73,6 +75,20 @@ def test_texts_stay_text_and_a_wrong_post_gets_a_message(page, small):
     expect(page.get_by_label("Your post")).to_have_value(text)
 
 
+def test_a_slow_start_keeps_the_post_and_takes_no_choice_that_it_would_undo(page, small):
+    held = []
+    page.route("**/systems", lambda route: held.append(route))
+    page.goto(small)
+    page.get_by_label("Chat").click(force=True)
+    expect(page.get_by_label("Chat")).not_to_be_checked()
+    page.get_by_label("Your post").fill("下雪了")
+    page.keyboard.press("Enter")
+    while not held:
+        page.wait_for_timeout(20)
+    held[0].continue_()
+    expect(page.locator("#system-R2 .reply")).to_have_text(HOSTILE)
+
+
 def test_confidence_and_what_was_withheld(page, small):
     page.goto(small)
     say(page, "晚饭")
@@ -80,7 +96,7 @@ def test_confidence_and_what_was_withheld(page, small):
     say(page, "找谁")
     expect(page.locator("#system-hybrid .reason")).to_contain_text("withheld")
     expect(page.locator("#system-hybrid .withheld")).to_contain_text("(1)")
-    expect(page.locator("#system-hybrid")).not_to_contain_text("138")
+    expect(page.locator("#system-hybrid > div")).not_to_contain_text("138")  # the heading may say "138 ms"
 
 
 def test_a_pick_stays_through_settings_and_back(page, small):
