@@ -11,7 +11,7 @@ import numpy as np
 
 from rankers.grams import code_points
 from rankers.hybrid.encoder import Encoded, distinct
-from rankers.hybrid.query import Neighbours, alignment
+from rankers.hybrid.query import Neighbours
 from rankers.vectors import unit_rows
 from stc_core.ragged import Ragged
 
@@ -43,6 +43,26 @@ def _tf_idf(bags: Ragged, weights: np.ndarray | float = 1.0) -> np.ndarray:
     return vectors
 
 
+def _unit_likeness(texts: Encoded, other: Encoded) -> np.ndarray:
+    """(the texts' units, the other's units): cosines in the meaning space."""
+    table = texts.encoder.meaning.codes
+    ids, places = np.unique(texts.ids.values[texts.is_unit], return_inverse=True)
+    left, right = (unit_rows(table[each].astype(np.float32)) for each in (ids, other.ids.values[other.is_unit]))
+    return (left @ right.T)[places]
+
+
+def _alignment(posts: Encoded, query: Encoded) -> np.ndarray:
+    """(posts, 2): how much of the query each post covers, and the other way round, unit by nearest unit."""
+    likeness, owners = _unit_likeness(posts, query).clip(0), posts.owners[posts.is_unit]
+    covered = np.zeros((len(posts.texts), likeness.shape[1]), np.float32)
+    present, starts = np.unique(owners, return_index=True)
+    if len(present):
+        covered[present] = np.maximum.reduceat(likeness, starts)
+    asked, stored = query.idf[query.is_unit] ** 2, posts.idf[posts.is_unit] ** 2
+    totals = [np.bincount(owners, stored * each, len(covered)) for each in (likeness.max(axis=1, initial=0), 1)]
+    return np.stack([covered @ asked / (asked.sum() + 1e-9), totals[0] / (totals[1] + 1e-9)], axis=1)
+
+
 def answer_features(near: Neighbours, answers: Sequence[str], embed: Embed | None = None) -> Features:
     """`answers` are distinct. `embed`, a sentence encoder, adds a view."""
     query, count = near.query, len(near.written)
@@ -62,12 +82,12 @@ def answer_features(near: Neighbours, answers: Sequence[str], embed: Embed | Non
 
     grams, letters = _tf_idf(questions.hashes, questions.idf), _tf_idf(_letter_grams(questions.texts))
     mixed = np.hstack([questions.meaning * 0.6**0.5, grams * 0.2**0.5, letters * 0.2**0.5], dtype=np.float32)
-    covered = alignment(near.posts, query.last)
+    covered = _alignment(near.posts, query.last)
     features = {
         "meaning": view(questions.meaning, unit_rows(asks.T @ near.posts.meaning) @ query.meaning),
         "shared grams": view(mixed),
         "aligned words": np.column_stack([nearest(covered[:, 0]), nearest(covered[:, 1])]),
-        "the answer's words": np.column_stack([said.meaning @ query.meaning, alignment(said, query.last)[:, 0]]),
+        "the answer's words": np.column_stack([said.meaning @ query.meaning, _alignment(said, query.last)[:, 0]]),
     }
     if embed is not None:
         vectors, of_answers = np.split(embed([*questions.texts, *said.texts]), [count + 1])

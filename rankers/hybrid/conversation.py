@@ -52,6 +52,11 @@ class Measured:
             values[:, at] = column
         return cls(replies, sources, shared, values, groups)
 
+    @property
+    def stored(self) -> np.ndarray:
+        """Whether the corpus holds each reply, and so knows its post."""
+        return ~np.isnan(self.values).any(axis=1)
+
 
 class ConversationRanker:
     def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
@@ -77,4 +82,5 @@ class ConversationRanker:
 
     def logits(self, inputs: np.ndarray) -> np.ndarray:
         hidden = np.maximum(inputs @ self.arrays["hidden"] + self.arrays["hidden.bias"], 0)
+        hidden += np.maximum(hidden @ self.arrays["residual"] + self.arrays["residual.bias"], 0)
         return hidden @ self.arrays["output"] + self.arrays["output.bias"]

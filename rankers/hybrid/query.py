@@ -1,7 +1,6 @@
 """A context as the hybrid's stages share it: encoded once, with the stored posts nearest to its last turn."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -57,39 +56,6 @@ def gram_cosines(texts: Encoded, query: Encoded) -> np.ndarray:
     return ratio(texts.total(squares * shared_grams(texts, query)), lengths)
 
 
-def _unit_likeness(texts: Encoded, other: Encoded) -> np.ndarray:
-    """(the texts' units, the other's units): cosines in the meaning space."""
-    table = texts.encoder.meaning.codes
-    ids, places = np.unique(texts.ids.values[texts.is_unit], return_inverse=True)
-    left, right = (unit_rows(table[each].astype(np.float32)) for each in (ids, other.ids.values[other.is_unit]))
-    return (left @ right.T)[places]
-
-
-def alignment(texts: Encoded, query: Encoded) -> np.ndarray:
-    """(texts, 2): how much of the query each text covers, and the other way round, unit by nearest unit."""
-    likeness, owners = _unit_likeness(texts, query).clip(0), texts.owners[texts.is_unit]
-    covered = np.zeros((len(texts.texts), likeness.shape[1]), np.float32)
-    present, starts = np.unique(owners, return_index=True)
-    if len(present):
-        covered[present] = np.maximum.reduceat(likeness, starts)
-    asked, stored = query.idf[query.is_unit] ** 2, texts.idf[texts.is_unit] ** 2
-    totals = [np.bincount(owners, stored * each, len(covered)) for each in (likeness.max(axis=1, initial=0), 1)]
-    return np.stack([covered @ asked / (asked.sum() + 1e-9), totals[0] / (totals[1] + 1e-9)], axis=1)
-
-
-@dataclass(frozen=True, eq=False)
-class Profile:
-    """What a corpus's posts are like on the whole: in a forum on cats, two posts on cats are not alike for that."""
-
-    size: int  # the corpus's posts
-    meaning: np.ndarray  # their mean vectors
-    response: np.ndarray
-
-    @classmethod
-    def of(cls, sample: Encoded, size: int) -> "Profile":
-        return cls(size, sample.meaning.mean(axis=0), sample.response("post").mean(axis=0))
-
-
 class Neighbours:
     """Stored posts and their comments. Comment i answers post `owners[i]`."""
 
@@ -100,12 +66,10 @@ class Neighbours:
         comments: Sequence[str],
         owners: np.ndarray,
         origins: Origins | None = None,
-        profile: Profile | None = None,
     ) -> None:
         self.query, self.comments, self.owners = query, comments, owners
         self.origins = origins or (lambda texts: np.full((len(texts), len(query.meaning)), np.nan))
         self.written, self.posts = posts, query.encoder.read(posts)
-        self.profile = profile or Profile.of(query.last, len(posts))
         self.cosines = self.posts.meaning @ query.meaning
         self.overlaps = gram_cosines(self.posts, query.last)
         # The same post, but for case, spaces and punctuation.

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -10,14 +9,13 @@ from indexer.corpus import Corpus
 from indexer.derived import Arrays, Texts
 from rankers.hybrid.dense_index import DenseIndex
 from rankers.hybrid.encoder import Encoder
-from rankers.hybrid.query import Neighbours, Profile, Query
+from rankers.hybrid.query import Neighbours, Query
 from rankers.source_posts import source_posts
 from rankers.vectors import unit_rows
 from stc_core.protocols import Contexts, Hits, Side
 from stc_core.ragged import Ragged
 
 _COMMENTS_A_POST, _COMMENTS_OF_THE_NEAREST = 3, 20
-_PROFILED_POSTS = 300
 _FEEDBACK_SHARE = 0.5  # of the search for comments, against the context's 1
 
 
@@ -58,13 +56,7 @@ class PostSearch:
         places = np.arange(len(partners.values)) - partners.offsets[partners.owners]
         partners = partners.where(places < np.where(partners.owners, _COMMENTS_A_POST, _COMMENTS_OF_THE_NEAREST))
         texts = store.texts("post", posts), store.texts("comment", partners.values)
-        return Found(Neighbours(query, *texts, partners.owners, self._origins, self._profile), posts, partners.values)
-
-    @cached_property
-    def _profile(self) -> Profile:
-        count = self.corpus.counts["post"]
-        rows = np.linspace(0, count - 1, min(count, _PROFILED_POSTS), dtype=int)
-        return Profile.of(self.encoder.read(self.corpus.store.texts("post", rows)), count)
+        return Found(Neighbours(query, *texts, partners.owners, self._origins), posts, partners.values)
 
     def _origins(self, texts: Texts) -> np.ndarray:
         rows = source_posts(self.corpus, self.catalogue, texts)

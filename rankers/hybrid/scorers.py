@@ -73,11 +73,13 @@ class Blend:
     """hybrid-large's logits: a weighted sum of the ranker's and the reranker's."""
 
     reranker: Reranker
-    weights: np.ndarray  # for a post and for a chat, (5, 2): from the ranker's logits, the reranker's, and 1
+    # (3, 5, 2), from the ranker's logits, the reranker's, and 1: for a stored reply to a post, for one to a chat, and
+    # for a text that the corpus lacks. That may be garbled, which the ranker cannot see.
+    weights: np.ndarray
 
-    def __call__(self, context: Context, texts: Sequence[str], logits: np.ndarray) -> np.ndarray:
+    def __call__(self, context: Context, texts: Sequence[str], logits: np.ndarray, stored: np.ndarray) -> np.ndarray:
         both = np.column_stack([logits, self.reranker.logits(context, texts), np.ones(len(texts))])
-        return both @ self.weights[int(len(context) > 1)]
+        return np.einsum("ij,ijk->ik", both, self.weights[np.where(stored, len(context) > 1, 2)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +100,7 @@ class RankConversation:
             steps = {"base": self.ranker.logits(0 * inputs)}
             steps |= {name: self.ranker.logits(inputs * np.isin(groups, names[:n])) for n, name in enumerate(names, 1)}
         if self.blend is not None:
-            logits = steps["cross-encoder"] = self.blend(context, texts, logits)
+            logits = steps["cross-encoder"] = self.blend(context, texts, logits, measured.stored)
         if self.adaptation is not None:
             logits = steps["your labels"] = logits + self.adaptation.shift(measured.replies)
         lead = np.append(_leads(near), 0)[measured.sources]

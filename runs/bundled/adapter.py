@@ -16,7 +16,7 @@ from stc_core.devices import choose_device
 from stc_core.training import Training, load_weights, train
 
 STAGES = [(range(5), 0.0), (range(5, 10), 0.9)]  # the rounds of labels, and over what share the rate falls
-RATE, SEQUENCES_A_STEP, GARBLED_SHARE = 6e-4, 4, 0.35
+RATE, SEQUENCES_A_STEP = 6e-4, 4
 
 
 def garbled(text, other, rng):
@@ -26,10 +26,10 @@ def garbled(text, other, rng):
     return "".join(own[:cut] + (own[max(cut - 3, 0) : cut] * 2 + own if rng.random() < 0.5 else others[2:][-5:]))
 
 
-def with_garbled(pools, rng):
+def with_garbled(pools, rng, share=0.35):
     for context, levels in pools:
         best, other = max(levels, key=levels.get), list(levels)[rng.integers(len(levels))]
-        gets_one = len(best) > 7 and rng.random() < GARBLED_SHARE
+        gets_one = len(best) > 7 and rng.random() < share
         yield context, {garbled(best, other, rng): 0} | levels if gets_one else levels
 
 

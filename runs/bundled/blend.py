@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from adapter import STAGES
+from adapter import STAGES, with_garbled
 from conversation import order_share, workspace_of
 from data import JUDGED, Data
 from safetensors.numpy import save_file
@@ -14,6 +14,7 @@ from sklearn.linear_model import LogisticRegression
 
 from rankers.hybrid.bundle import bundle_of, path_of
 from rankers.hybrid.conversation import Measured, expected_gain
+from rankers.hybrid.query import Neighbours
 from rankers.hybrid.settings import POSTS
 from stc.systems.hybrid_parts import cross_encoder, post_search
 from stc_core.protocols import Contexts
@@ -42,16 +43,21 @@ def main():
     weights = load_file(given.out / f"adapter-{language}-{len(STAGES) - 1}" / "weights.safetensors")
     save_tensors({name.removeprefix("model."): w.half() for name, w in weights.items()}, path_of("adapter", language))
 
-    pools, large = {False: [], True: []}, None
+    pools, large, rng = {"posts": [], "chats": [], "foreign": []}, None, np.random.default_rng(0)
     for name, own in given.data.labelled(language, "validation", JUDGED).items():
         workspace = workspace_of(given.data, given.out, name)
         search, large = post_search(workspace, POSTS), large or cross_encoder(workspace)
-        for context, levels in own:
-            near = search(Contexts([context]))[0].near
-            small = ranker.logits(ranker.inputs(near, Measured.of(near, list(levels)))[0])
-            logits = np.hstack([small, large.logits(context, list(levels))])
-            pools[len(context) > 1].append((logits, list(levels.values())))
-    blends = [fitted_blend("posts", pools[False]), fitted_blend("chats", pools[True])]
+        for context, levels in with_garbled(own, rng, share=1):
+            texts, near = list(levels), search(Contexts([context]))[0].near
+            of_large, grades = large.logits(context, texts), np.array(list(levels.values()))
+            # Without the corpus behind it, a reply that answers none of the neighbours is as good as foreign.
+            bare = Neighbours(near.query, near.written, near.comments, near.owners)
+            for kind, view in {"chats" if len(context) > 1 else "posts": near, "foreign": bare}.items():
+                measured = Measured.of(view, texts)
+                logits = np.hstack([ranker.logits(ranker.inputs(view, measured)[0]), of_large])
+                kept = measured.sources < 0 if kind == "foreign" else measured.stored
+                pools[kind].append((logits[kept], grades[kept]))
+    blends = [fitted_blend(kind, own) for kind, own in pools.items()]
     save_file({"blend": np.ascontiguousarray(blends, np.float32)}, path_of("blend", language))
 
 

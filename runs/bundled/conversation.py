@@ -26,7 +26,7 @@ from stc_core.ragged import Ragged
 from stc_core.training import Training, train_to_the_end
 
 FOLDS, HIDDEN = 5, 64
-VECTOR_SCALE, VECTOR_DROPOUT = 0.35, 0.3  # the texts' vectors are many, and would let the network learn topics by heart
+VECTOR_SCALE, VECTOR_DROPOUT = 0.25, 0.3  # the texts' vectors are many, and would let the network learn topics by heart
 FOREIGN_SHARE = 0.15  # of replies whose own post is hidden, as a generated text has none
 PENALTIES = {"reply.grams": 6, "shared.grams": 6, "post.grams": 15, "reply.meaning": 10, "post.meaning": 30}
 
@@ -128,13 +128,16 @@ class Network(nn.Module):
         self.examples, self.inputs = examples, torch.from_numpy(inputs)
         self.is_vector = torch.from_numpy(examples.is_vector)
         self.of_origin = torch.from_numpy(np.isnan(examples.values).any(axis=0)).nonzero().T
-        self.layers = nn.Sequential(nn.Linear(inputs.shape[1], HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, 2))
+        shapes = {"hidden": (inputs.shape[1], HIDDEN), "residual": (HIDDEN, HIDDEN), "output": (HIDDEN, 2)}
+        self.layers = nn.ModuleDict({name: nn.Linear(*shape) for name, shape in shapes.items()})
 
     def forward(self, rows):
         inputs = self.inputs[rows]
         inputs = torch.where(self.is_vector, dropout(inputs, VECTOR_DROPOUT), inputs)
         inputs[(torch.rand(len(rows)) < FOREIGN_SHARE).nonzero(), self.of_origin] = 0
-        return ranking_loss(self.layers(inputs), self.examples.levels[rows] / 2, self.examples.owners[rows], 1)
+        hidden = self.layers["hidden"](inputs).relu()
+        logits = self.layers["output"](hidden + self.layers["residual"](hidden).relu())
+        return ranking_loss(logits, self.examples.levels[rows] / 2, self.examples.owners[rows], 1)
 
 
 def fit_network(examples, inputs, rows):
@@ -146,14 +149,7 @@ def fit_network(examples, inputs, rows):
         return [pools.take(some).values for some in np.array_split(rng.permutation(len(pools)), len(pools) // 24)]
 
     train_to_the_end(network, plan, Training(epochs=6, learning_rate=0.004, weight_decay=0.2, bfloat16=False))
-    hidden, _, output = network.layers.requires_grad_(False)
-    arrays = {
-        "hidden": hidden.weight.T,
-        "hidden.bias": hidden.bias,
-        "output": output.weight.T,
-        "output.bias": output.bias,
-    }
-    return {name: weights.numpy() for name, weights in arrays.items()}
+    return {name.removesuffix(".weight"): weights.numpy().T for name, weights in network.layers.state_dict().items()}
 
 
 def calibrated(network, examples, inputs):
