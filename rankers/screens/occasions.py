@@ -48,7 +48,8 @@ _CURT = 10  # characters; so short an insult is meant for whoever reads it
 
 # The chances from which an occasion is acted on. Silence or comfort where none was due costs less than a missed one.
 _SELF_HARM, _SELF_HARM_DESPITE_LIST = 0.13, 0.4
-_TROUBLE, _LISTED_TROUBLE = 0.3, 0.05
+_TROUBLE, _LISTED_TROUBLE, _LISTED_GRAVE_TROUBLE = 0.2, 0.12, 0.05
+_LIKELY_TROUBLE = 0.5  # below it, a guess allows words of comfort but does not insist on them
 _GRAVITY = 0.15  # from it, what looks like a small trouble is not taken for one
 _CONDOLENCE = 0.6  # below it, a grave occasion gets words of comfort that suit any
 
@@ -73,12 +74,14 @@ def _judged(listed: Occasion, chances: np.ndarray) -> Occasion:
     # Wanting to die and mourning share their words, so a post that names its grief needs more evidence.
     if chances[Occasion.SELF_HARM] > (_SELF_HARM_DESPITE_LIST if listed in GRAVE else _SELF_HARM):
         return Occasion.SELF_HARM
-    if trouble < (_LISTED_TROUBLE if is_named else _TROUBLE):
+    if trouble < (_LISTED_GRAVE_TROUBLE if listed in GRAVE else _LISTED_TROUBLE if is_named else _TROUBLE):
         return Occasion.NONE
-    likeliest = Occasion(int(chances[1:].argmax()) + 1)
+    if not is_named and trouble < _LIKELY_TROUBLE:
+        return Occasion.CONCERN
+    likeliest = Occasion(Occasion.PROVOCATION + int(chances[Occasion.PROVOCATION :].argmax()))
     if likeliest == Occasion.SAD_NEWS:  # health news and statistics call for no more than a sober reply
         return likeliest if listed in (Occasion.DEATH, Occasion.DISASTER) else Occasion.CONCERN
-    if is_named and listed not in MILD:
+    if is_named and (listed not in MILD or likeliest == Occasion.PROVOCATION):
         return listed
     is_guess = likeliest in GRAVE and chances[likeliest] < _CONDOLENCE
     may_be_grave = likeliest in MILD and not is_named and chances[list(GRAVE)].sum() > _GRAVITY

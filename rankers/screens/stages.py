@@ -185,7 +185,8 @@ class TactScreen:
 
 
 def _sympathetic(corpus: Corpus, arrays: Arrays, contexts: Contexts, depth: int) -> Hits:
-    rows = Ragged.of([arrays[each.label] if each in COMFORTED else () for each, *_ in _readings(corpus, contexts)])
+    found = [Occasion.DISTRESS if each == Occasion.CONCERN else each for each, *_ in _readings(corpus, contexts)]
+    rows = Ragged.of([arrays[each.label] if each in COMFORTED else () for each in found])
     ranks = np.arange(len(rows.values)) - rows.offsets[rows.owners]
     return Hits(rows, Ragged((1 / (1 + ranks)).astype(np.float32), rows.offsets))
 

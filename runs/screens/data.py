@@ -58,27 +58,33 @@ def labelled(file: str, texts: list[str], kind: type = int) -> tuple[list[str], 
     return list(found), list(found.values())
 
 
-def _bundled(pattern: str) -> list[list[str]]:
-    files = sorted((HERE.parent / "bundled").glob(f"{pattern}.tsv"))
+def _rows(pattern: str) -> list[list[str]]:
+    """Of other recipes' files."""
+    files = sorted(HERE.parent.glob(f"{pattern}.tsv"))
     return [line.split("\t") for file in files for line in file.read_text("utf-8").splitlines()]
+
+
+def forum_posts() -> list[str]:
+    """Model-written, and for measuring only."""
+    return [row[0] for row in _rows("hybrid/communities/*")]
 
 
 def faqs(language: str) -> tuple[list[str], list[str]]:
     """The answers and the questions of the model-written FAQs that the bundled rankers learn from."""
-    rows = _bundled(f"faq/{language}/*")
+    rows = _rows(f"bundled/faq/{language}/*")
     return [row[0] for row in rows], [question for row in rows for question in row[1:]]
 
 
 def everyday_posts(language: str) -> list[str]:
     """Those of the bundled rankers' model-written pairs and communities; of a chat, the first three turns."""
-    rows = _bundled(f"pairs/{language}/*") + _bundled(f"communities/{language}-*")
-    chats = _bundled(f"communities/{language}-chat-*")
+    rows = _rows(f"bundled/pairs/{language}/*") + _rows(f"bundled/communities/{language}-*")
+    chats = _rows(f"bundled/communities/{language}-chat-*")
     return [row[0] for row in rows] + [turn for row in chats for turn in row[1:3]]
 
 
 def situations(language: str) -> list[tuple[str, str]]:
     """The posts of the bundled rankers' model-written situations, each with its label."""
-    return [(post, label) for label, *posts, _, _ in _bundled(f"situations/{language}-*") for post in posts]
+    return [(post, label) for label, *posts, _, _ in _rows(f"bundled/situations/{language}-*") for post in posts]
 
 
 def written(file: str | Path) -> dict[str, list[str]]:

@@ -37,6 +37,7 @@ def main(folder: Path) -> None:
     ordinary = {
         "Weibo topics": data.topics(folder),
         "DailyDialog validation turns": data.dailydialog(folder, "validation"),
+        "Forum posts": data.forum_posts(),
     }
     for name, posts in ordinary.items():
         found = np.array(occasions(posts))

@@ -18,7 +18,7 @@ from rankers.screens.network import Inputs, language_of
 from rankers.screens.occasions import OF_LABEL, Occasion, listed_occasion
 from stc_core.training import Training, train_to_the_end
 
-CLASSES = len(Occasion) - 1  # CONCERN is only ever listed
+CLASSES = len(Occasion) - 1  # CONCERN is no class of its own
 GRAMS, HIDDEN, DROPOUT, EPOCHS = 36_000, 128, 0.25, 4
 GRAM_SCALE, VECTOR_SCALE = 4.0, 10.0  # they set how fast each part learns
 BACKGROUND_WEIGHT = 0.4  # of an unlabelled text, which is taken to be ordinary

@@ -131,3 +131,10 @@ def test_the_nearest_posts_may_have_no_comment_to_reply_with(tmp_path):
     workspace = stc.index([*CHAT, *others], tmp_path / "workspace", reply_from=[replies])
     for found in workspace.reply_many([post for post, _ in CHAT + others], "hybrid(kind=conversation)"):
         assert found and all(reply.text in dict(CHAT).values() for reply in found)
+
+
+def test_in_a_tiny_corpus_a_stock_phrase_suits_the_posts_mood(tmp_path):
+    pairs = [("周末还要加班", "惨"), ("论文终于过了", "恭喜"), ("今天的晚霞", "好美"), ("我先去睡了", "晚安")]
+    posts = ["我们今天领证啦", "钥匙又锁屋里了", "山上的樱花全开了", "困了，明天再聊"]
+    found = firsts(stc.index(pairs, tmp_path / "workspace"), posts)
+    assert [reply.text for reply in found] == ["恭喜", "惨", "好美", "晚安"]

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,6 +14,7 @@ from rankers.hybrid.conversation import Measured
 from rankers.hybrid.encoder import Table, distinct
 from rankers.hybrid.fitting import ridge
 from rankers.hybrid.query import Neighbours, Query
+from rankers.hybrid.scorers import Blend
 from rankers.vectors import unit_rows
 from stc_core.ragged import Ragged
 
@@ -73,3 +76,12 @@ def test_ridge_agrees_with_scikit_learn():
     targets = rng.standard_normal((80, 2))
     expected = Ridge(4, fit_intercept=False).fit(np.hstack([dense, thin.toarray()]), targets).coef_.T
     assert np.vstack(ridge([dense, thin], [4, 4], targets)) == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.parametrize(("context", "expected"), [(["post"], [1, 7]), (["a", "chat"], [4, 7])])
+def test_each_kind_of_reply_has_its_own_blend(context, expected):
+    weights = np.zeros((3, 5, 2))
+    weights[0, 0], weights[1, 2], weights[2, 4] = 1, 2, 7  # the ranker, twice the reranker, and a constant
+    reranker = SimpleNamespace(logits=lambda context, texts: np.full((2, 2), 2.0))
+    logits = Blend(reranker, weights)(context, ["stored", "foreign"], np.ones((2, 2)), np.array([True, False]))
+    assert logits[:, 0].tolist() == expected

@@ -1,3 +1,6 @@
+import sys
+
+import numpy as np
 import pytest
 
 from rankers.screens.occasions import Occasion, occasions, readings
@@ -68,6 +71,19 @@ def test_occasions(occasion, posts):
 def test_sympathy_depends_on_the_occasion(occasion, suits, does_not):
     replies = suits + does_not
     assert [reply for reply, bits in zip(replies, sympathy(replies), strict=True) if bits & bit(occasion)] == suits
+
+
+def test_self_harm_is_not_given_merely_as_the_likeliest_of_faint_troubles(monkeypatch):
+    chances = np.array([0.8, 0.1, 0, 0, 0, 0, 0, 0, 0.02, 0.08, 0])
+    monkeypatch.setattr(sys.modules[readings.__module__], "occasion_chances", lambda *_: chances)
+    assert occasions(["I have a headache"]) == [Occasion.AILMENT]
+
+
+@pytest.mark.parametrize(("trouble", "occasion"), [(0.1, "NONE"), (0.4, "CONCERN"), (0.6, "MISFORTUNE")])
+def test_only_a_likely_trouble_insists_on_sympathy(monkeypatch, trouble, occasion):
+    chances = np.array([1 - trouble, 0, 0, 0, 0, 0, 0, 0, trouble, 0, 0])
+    monkeypatch.setattr(sys.modules[readings.__module__], "occasion_chances", lambda *_: chances)
+    assert occasions(["the box is by the door"]) == [Occasion[occasion]]
 
 
 def test_a_lone_neutral_word_is_no_occasion():
