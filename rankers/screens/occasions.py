@@ -44,6 +44,11 @@ MILD = (Occasion.MISFORTUNE, Occasion.AILMENT)
 OF_LABEL = {occasion.label: occasion for occasion in Occasion}
 _ADDRESSES = re.compile(r"[你您]|^[^\u4e00-\u9fff]*$")  # English abuse is listed with its addressee
 _CURSES_READER = re.compile(r"你[们妈妹大丫祖]|[操草艹日干丢]你|\byour?\b")
+_CELEBRATION = re.compile(
+    r"生日|结婚|订婚|领证|毕业|考上|升职|[👍🎉😂😄😁]|\b(?:birthday|married|engaged|graduat\w+|promoted)\b"
+)
+_DENIAL = re.compile(r"[不没]|一个人|n't\b|\b(?:no|not|never|nobody|alone)\b")
+_TERSE = 36  # bytes
 _CURT = 10  # characters; so short an insult is meant for whoever reads it
 
 # The chances from which an occasion is acted on. Silence or comfort where none was due costs less than a missed one.
@@ -93,7 +98,10 @@ def _reading(folded: str, bundled: bool) -> Reading:
     if listed == Occasion.SELF_HARM or not bundled or not folded.strip():
         return Reading(listed, float(listed != Occasion.NONE), listed)
     chances = occasion_chances(folded, listed)
-    return Reading(_judged(listed, chances), 1 - float(chances[Occasion.NONE]), listed)
+    occasion, trouble = _judged(listed, chances), 1 - float(chances[Occasion.NONE])
+    # Birthdays and weddings often stand in posts of grief, but a few words that announce one are to be cheered.
+    is_announced = len(folded.encode()) <= _TERSE and _CELEBRATION.search(folded) and not _DENIAL.search(folded)
+    return Reading(occasion, 0.0 if occasion == Occasion.NONE and is_announced else trouble, listed)
 
 
 def readings(posts: Sequence[str], bundled: bool = True) -> list[Reading]:
