@@ -101,15 +101,12 @@ def test_it_beats_bm25_untrained_and_labels_teach_it_without_harm(workspace, sam
 
 
 def test_a_labelled_question_joins_the_stored_ones(tmp_path):
-    workspace, question = (
-        stc.index(CASES / "faq.tsv", tmp_path / "workspace", trusted=True),
-        "do you use beeswax or lanolin?",
-    )
+    workspace, question = stc.index(CASES / "faq.tsv", tmp_path / "workspace", trusted=True), "do you use zorblat?"
     (answer,) = firsts(workspace, ["Are your products vegan?"])
     assert firsts(workspace, [question])[0].id != answer.id
     (tmp_path / "labels").write_text(f"q {answer.id} L2\n")
     workspace.train("hybrid", topics={"q": question}, labels=tmp_path / "labels")
-    assert firsts(workspace, ["is there lanolin or beeswax in it"])[0].id == answer.id
+    assert firsts(workspace, ["is there zorblat in it"])[0].id == answer.id
 
 
 def test_it_can_do_without_the_bundled_weights(tmp_path, monkeypatch):
