@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from torch import nn
 from torch.nn.functional import dropout
 
 import stc
+from indexer.derived import Texts
 from rankers.hybrid.bundle import encoder_of, path_of
 from rankers.hybrid.conversation import ConversationRanker, Measured, expected_gain
 from rankers.hybrid.dense_index import DenseIndex
@@ -21,6 +23,7 @@ from rankers.hybrid.fitting import intercepts, ridge, wording_matrix
 from rankers.hybrid.retrieval import PostSearch
 from rankers.hybrid.settings import POSTS
 from rankers.neural.loss import ranking_loss
+from rankers.source_posts import source_posts
 from stc_core.protocols import Contexts
 from stc_core.ragged import Ragged
 from stc_core.training import Training, train_to_the_end
@@ -41,7 +44,11 @@ def workspace_of(data, out, name):
 
 
 def measure(data, out, language, split="train", rounds=ROUNDS):
-    """Each labelled pool, as the system would see it on the corpus that it came from. A community is in one fold."""
+    """Each labelled pool, as the system would see it on the corpus that it came from. A community is in one fold.
+
+    Real next turns that the corpus lacks are left out. No search found them and most are good, so they would teach
+    that a foreign text is the better the less it resembles the post.
+    """
     encoder = encoder_of(language)
     for name, pools in data.labelled(language, split, rounds).items():
         corpus = (workspace := workspace_of(data, out, name)).corpus
@@ -50,7 +57,8 @@ def measure(data, out, language, split="train", rounds=ROUNDS):
         for context, levels in pools:
             (found,) = search(Contexts([context]))
             fold = int(key(name if name in communities(language) else context[-1]), 16) // 12 % FOLDS
-            yield fold, found.near.query.last, Measured.of(found.near, list(levels)), list(levels.values())
+            if texts := list(compress(levels, source_posts(corpus, search.catalogue, Texts(levels)) >= 0)):
+                yield fold, found.near.query.last, Measured.of(found.near, texts), [levels[text] for text in texts]
 
 
 class Examples:
@@ -127,7 +135,7 @@ class Network(nn.Module):
         super().__init__()
         self.examples, self.inputs = examples, torch.from_numpy(inputs)
         self.is_vector = torch.from_numpy(examples.is_vector)
-        self.of_origin = torch.from_numpy(np.isnan(examples.values).any(axis=0)).nonzero().T
+        self.of_origin = torch.from_numpy(np.flatnonzero(examples.groups == "source post")[:2])  # NaN if foreign
         shapes = {"hidden": (inputs.shape[1], HIDDEN), "residual": (HIDDEN, HIDDEN), "output": (HIDDEN, 2)}
         self.layers = nn.ModuleDict({name: nn.Linear(*shape) for name, shape in shapes.items()})
 
