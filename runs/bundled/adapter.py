@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from data import Data, flat, without_punctuation
+from data import Data, flat
 
 from rankers.hybrid.settings import CROSS_ENCODERS
 from rankers.neural.cross_encoder import CrossEncoder
@@ -31,6 +31,20 @@ def with_garbled(pools, rng, share=0.35):
         best, other = max(levels, key=levels.get), list(levels)[rng.integers(len(levels))]
         gets_one = len(best) > 7 and rng.random() < share
         yield context, {garbled(best, other, rng): 0} | levels if gets_one else levels
+
+
+def unpunctuated(text):
+    """As some corpora are published, and as many people write."""
+    return " ".join(re.sub(r"[^\w\s'’\[\]]", " " if text.isascii() else "", text).split()) or text
+
+
+def without_punctuation(pools, rng, share=0.12):
+    """The pools, some of them stripped of it."""
+    for context, levels in pools:
+        if rng.random() < share:
+            yield tuple(map(unpunctuated, context)), {unpunctuated(text): level for text, level in levels.items()}
+        else:
+            yield context, levels
 
 
 def main():

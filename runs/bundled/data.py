@@ -47,6 +47,10 @@ def rows(path):
     return [line.split("\t") for line in lines(path)]
 
 
+def written_rows(pattern):
+    return [row for file in sorted(HERE.glob(f"{pattern}.tsv")) for row in rows(file)]
+
+
 def json_lines(path):
     return [json.loads(line) for line in lines(path)]
 
@@ -64,7 +68,7 @@ def communities(language):
 @cache
 def situations(language, seen=True):
     """Model-written: two posts that say much the same, and two replies to either. The encoder sees four in five."""
-    found = [row[1:] for file in sorted((HERE / "situations").glob(f"{language}-*.tsv")) for row in rows(file)]
+    found = [row[1:] for row in written_rows(f"situations/{language}-*")]
     return [row for row in found if bool(int(key(row[0]), 16) % 5) == seen]
 
 
@@ -79,20 +83,6 @@ def community_dialogues(corpus, asked=False):
 def contexts_in(turns):
     """Each with the turn that follows it."""
     return [(tuple(turns[max(at - 4, 0) : at]), turns[at]) for at in range(1, len(turns))]
-
-
-def unpunctuated(text):
-    """As some corpora are published, and as many people write."""
-    return " ".join(re.sub(r"[^\w\s'’\[\]]", " " if text.isascii() else "", text).split()) or text
-
-
-def without_punctuation(pools, rng, share=0.12):
-    """The pools, some of them stripped of it."""
-    for context, levels in pools:
-        if rng.random() < share:
-            yield tuple(map(unpunctuated, context)), {unpunctuated(text): level for text, level in levels.items()}
-        else:
-            yield context, levels
 
 
 def flat(pools):
@@ -147,11 +137,11 @@ class Data:
 
     def written_threads(self):
         """Model-written English posts, each followed by its comments."""
-        return [row for file in sorted((HERE / "threads").glob("*.tsv")) for row in rows(file)]
+        return written_rows("threads/*")
 
     def written_pairs(self, language):
         """Model-written everyday posts and replies, of which the corpora have few."""
-        found = [row for file in sorted((HERE / "pairs" / language).glob("*.tsv")) for row in rows(file)]
+        found = written_rows(f"pairs/{language}/*")
         found += [(post, *row[2:]) for row in situations(language) for post in row[:2]]
         return [(post, reply) for post, *replies in found for reply in replies]
 
